@@ -1,0 +1,56 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { availableParallelism, cpus } from "node:os";
+import { ProcessCluster, type ProcessClusterOptions, Program } from "../integration/support/processes.ts";
+
+export interface Outcome {
+  /** Printed with `--json`. */
+  readonly figures: object;
+  readonly text: string;
+  /** The targets that were missed. */
+  readonly missed: readonly string[];
+}
+
+export const hardware = (): string => `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
+
+export const onCore = (core: number): string[] => ["taskset", "-c", String(core)];
+
+/** Moves this process, with its threads and the programs that it starts from now on. */
+export function moveToCores(cores: string): void {
+  execFileSync("taskset", ["-acp", cores, String(process.pid)]);
+}
+
+/** Time on a CPU so far, over all of a process's threads. */
+export function cpuMs(program: Program): number {
+  const tasks = `/proc/${program.child.pid}/task`;
+  return readdirSync(tasks).reduce((sum, task) => sum + Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10) / 1e6, 0);
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Runs `use` against a cluster of plain processes. It needs `redis-server` and `nats-server` on the PATH. */
+export async function withCluster<Value>(
+  options: Omit<ProcessClusterOptions, "redis" | "nats">,
+  use: (cluster: ProcessCluster, redis: Program) => Promise<Value>,
+): Promise<Value> {
+  const port = await freePort();
+  const redis = new Program(["redis-server", "--bind", "127.0.0.1", "--port", String(port), "--save", ""]);
+  const nats = new Program(["nats-server", "--addr", "127.0.0.1", "--port", "-1"]);
+  let cluster: ProcessCluster | undefined;
+  try {
+    await redis.waitForOutput(/Ready to accept/);
+    const [, address] = await nats.waitForOutput(/client connections on (\S+)\n/);
+    cluster = await ProcessCluster.start({ ...options, redis: `redis://127.0.0.1:${port}`, nats: `nats://${address}` });
+    return await use(cluster, redis);
+  } finally {
+    await Promise.all([cluster?.close(), redis.stop(), nats.stop()]);
+  }
+}

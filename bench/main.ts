@@ -1,0 +1,20 @@
+import { Argument, program } from "commander";
+import { hardware, type Outcome } from "./lab.ts";
+
+const BENCHMARKS: Record<string, () => Promise<{ run(only: string | undefined): Promise<Outcome> }>> = {
+  relay: () => import("./relay.ts"),
+};
+
+await program
+  .name("npm run bench --")
+  .addArgument(new Argument("<name>").choices(Object.keys(BENCHMARKS)))
+  .option("--only <text>", "run only the cases whose name holds this")
+  .option("--json", "report as JSON")
+  .option("--check", "exit non-zero if a target is missed")
+  .action(async (name: string, { only, json, check }) => {
+    const { figures, text, missed } = await (await BENCHMARKS[name]!()).run(only);
+    const lines = [text, hardware(), ...missed.map((target) => `MISSED: ${target}`)];
+    console.log(json ? JSON.stringify({ ...figures, hardware: hardware(), missed }) : lines.join("\n"));
+    process.exit(check && missed.length > 0 ? 1 : 0);
+  })
+  .parseAsync();

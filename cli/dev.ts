@@ -1,0 +1,37 @@
+import { loadConfig } from "../platform/config.ts";
+import { loginKeyOf } from "../platform/secrets.ts";
+import { StartError } from "../platform/start-error.ts";
+import { loadGame } from "./load-game.ts";
+import { closeOnSignal } from "./signals.ts";
+import { createContext } from "./wiring/context.ts";
+import { type DevOptions, startDev } from "./wiring/dev.ts";
+
+export interface DevFlags extends Omit<DevOptions, "config" | "loginKey"> {
+  readonly config?: string;
+  readonly game?: string;
+  readonly loginKey?: string;
+  readonly demo?: boolean;
+  readonly logLevel: string;
+  readonly json?: boolean;
+}
+
+export async function dev(flags: DevFlags): Promise<void> {
+  const config = await loadConfig(flags.config);
+  const game = flags.game === undefined ? undefined : await loadGame(flags.game);
+  const demo = flags.demo ? await import("./demo/command.ts") : undefined;
+  const queues = Object.keys(config.queues);
+  const demoQueues = demo?.demoQueues(demo.DEFAULT_SECONDS, false) ?? {};
+  const clash = queues.find((name) => name in demoQueues);
+  if (clash) throw new StartError(`--demo needs the queue name "${clash}" for itself`);
+  const server = await startDev(createContext("dev", flags.logLevel), {
+    ...flags,
+    config: { ...config, queues: { ...config.queues, ...demoQueues } },
+    loginKey: loginKeyOf(flags.loginKey),
+  });
+  closeOnSignal(server.close);
+  const { url, udp } = server;
+  console.log(flags.json ? JSON.stringify({ url, udp, queues }) : `Tickmesh is at ${url}, UDP ${udp.join(", ")}. Queues: ${queues.join(", ")}.`);
+  if (!demo) return;
+  await demo.playAndReport(server, demoQueues, { game, seconds: demo.DEFAULT_SECONDS, json: flags.json });
+  if (!flags.json) console.log(`\nThe server stays up at ${url}. Ctrl+C stops it.`);
+}

@@ -1,0 +1,96 @@
+#!/usr/bin/env node
+// Only flags are defined here. A command loads its own code when it runs, so each starts quickly.
+import { createRequire } from "node:module";
+import { Command, type Option } from "commander";
+import { StartError } from "../platform/start-error.ts";
+import { TickmeshError } from "../proto/errors.ts";
+import { endpoint, flag, jsonFlag, listOf, portFlag, readSwitches, wholeFlag } from "./flags.ts";
+
+const { version, description } = createRequire(import.meta.url)("tickmesh/package.json");
+const program = new Command("tickmesh").description(description).version(version);
+program.hook("preAction", (_, command) => readSwitches(command));
+
+function define(parent: Command, name: string, summary: string, options: Option[]): Command {
+  return options.reduce((command, option) => command.addOption(option), parent.command(name).description(summary));
+}
+
+const logLevel = (level: string): Option =>
+  flag("--log-level <level>", "the least that is logged").choices(["debug", "info", "warn", "error", "silent"]).default(level);
+const host = flag("--host <address>", "the address to listen on; 0.0.0.0 or :: for all").default("127.0.0.1");
+const config = flag("--config <file>", "a YAML file of queues and limits");
+const loginKey = flag("--login-key <key>", "the HS256 key of the studio's login tokens");
+const game = flag("--game <file>", "a game module, .js or .ts, for the demo's bots to play in place of the arena");
+const udp = [
+  portFlag("--udp-port", "the UDP port for players", 7351),
+  flag("--advertise-udp <host:port,...>", "where players reach that port").argParser(listOf(endpoint)),
+  flag("--udp-driver <name>", "default: batched on 64-bit Linux, else dgram").choices(["batched", "dgram"]),
+];
+
+define(program, "dev", "Run every service in one process, with no Redis or NATS", [
+  portFlag("--port", "the gateway's HTTP port", 7350),
+  ...udp,
+  host,
+  config,
+  game,
+  loginKey,
+  flag("--demo", "have ten bots play a 5v5 on it"),
+  logLevel("warn"),
+  jsonFlag(),
+]).action(async (options) => (await import("./dev.ts")).dev(options));
+
+const serve = program.command("serve").description("Run one service of a cluster");
+const redis = flag("--redis <url>", "redis:// or rediss://, with any credentials").default("redis://127.0.0.1:6379");
+const target = (name: string, port: number): Option =>
+  flag(`--${name} <host:port>`, `the ${name} service`).argParser(endpoint).default(`127.0.0.1:${port}`);
+const snapshot = target("snapshot", 7354);
+
+for (const [name, summary, adminPort, options] of [
+  [
+    "gateway",
+    "The public HTTP edge",
+    7360,
+    [portFlag("--port", "the HTTP port", 7350), target("matchmaker", 7353), snapshot, flag("--guests", "let players in by name alone"), loginKey, config],
+  ],
+  ["matchmaker", "Turns tickets into matches", 7363, [portFlag("--port", "the gRPC port", 7353), redis, snapshot, config]],
+  [
+    "worker",
+    "Runs rooms",
+    7361,
+    [
+      ...udp,
+      portFlag("--socket-port", "the port on which gateways pass WebSockets through", 7352),
+      flag("--advertise-socket <host:port>", "where gateways reach that port").argParser(endpoint),
+      wholeFlag("--capacity <seats>", "the most seats to take (default: 8000)", 1, 1_000_000),
+      snapshot,
+    ],
+  ],
+  ["snapshot", "Keeps frames and keyframes in Redis", 7364, [portFlag("--port", "the gRPC port", 7354), redis]],
+] as const) {
+  define(serve, name, summary, [
+    ...options,
+    host,
+    portFlag("--admin-port", "the port of /healthz, /readyz and /metrics", adminPort),
+    flag("--nats <url,...>", "nats:// or tls://, with any credentials").argParser(listOf()).default(["nats://127.0.0.1:4222"]),
+    flag("--secret <text>", "the cluster's secret; prefer the variable, since other users can see a flag"),
+    flag("--secret-file <file>", "a file that holds it"),
+    logLevel("info"),
+  ]).action(async (given) => (await import("./serve.ts")).serve(name, given));
+}
+
+define(program, "demo", "Have ten bots play the arena, one of them on a bad link", [
+  wholeFlag("--seconds <n>", "how long the match lasts", 2, 3600).default(20),
+  flag("--strict", "play a strict-lockstep match on the same link beside it"),
+  game,
+  jsonFlag(),
+]).action(async (options) => (await import("./demo/command.ts")).demo(options));
+
+// Compose and Helm pass an unset setting as an empty variable.
+for (const [name, value] of Object.entries(process.env)) if (name.startsWith("TICKMESH_") && !value) delete process.env[name];
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof StartError || error instanceof TickmeshError)) throw error;
+  console.error(`tickmesh: ${error.message}`);
+  process.exit(1);
+}

@@ -1,0 +1,58 @@
+import { networkInterfaces } from "node:os";
+import type { Context } from "../../platform/context.ts";
+import { listenTcp } from "../../platform/listen.ts";
+import { StartError } from "../../platform/start-error.ts";
+import { isWildcard, listenUdp, loadUdpDriver } from "../../platform/udp/listen.ts";
+import type { UdpDriver } from "../../platform/udp/sockets.ts";
+import { sodiumCipher } from "../../proto/ciphers/sodium.ts";
+import { formatEndpoint } from "../../proto/match.ts";
+import { serveWebSockets } from "../../services/worker/websockets.ts";
+import { Worker, type WorkerParts } from "../../services/worker/worker.ts";
+import type { Stack } from "./stack.ts";
+
+const DEFAULT_CAPACITY = 8000;
+
+export interface WorkerOptions {
+  readonly capacity?: number | undefined;
+  readonly host: string;
+  readonly udpPort: number;
+  readonly udpDriver?: UdpDriver["name"] | undefined;
+  /** Where players reach the UDP port. By default, the address that it listens on. */
+  readonly advertiseUdp?: readonly string[] | undefined;
+  readonly socketHost?: string;
+  readonly socketPort: number;
+  /** Where gateways reach the WebSocket port. */
+  readonly advertiseSocket?: string | undefined;
+}
+
+export async function startWorker(
+  stack: Stack,
+  context: Context,
+  parts: Omit<WorkerParts, "cipher" | "capacity">,
+  options: WorkerOptions,
+): Promise<{ worker: Worker; udp: string[]; udpPort: number }> {
+  const { host, socketHost = host, capacity = DEFAULT_CAPACITY } = options;
+  const worker = new Worker(context, { ...parts, capacity, cipher: sodiumCipher });
+  const driver = await loadUdpDriver(options.udpDriver);
+  const sockets = await listenUdp(driver, { host, port: options.udpPort }, worker.switchboard.receive);
+  stack.defer(() => Promise.all(sockets.map((socket) => socket.close())));
+  // Twice the seats, since a seat that reconnects has two for a while.
+  const webSockets = serveWebSockets(worker.switchboard, worker.metrics, 2 * capacity);
+  stack.defer(() => webSockets.close());
+  const socketPort = await listenTcp(webSockets.server, { host: socketHost, port: options.socketPort }, "WebSockets");
+  const udpPort = sockets[0]?.port ?? options.udpPort;
+  const udp = [...(options.advertiseUdp ?? [formatEndpoint({ host: reachable(host), port: udpPort })])];
+  const socket = options.advertiseSocket ?? formatEndpoint({ host: reachable(socketHost), port: socketPort });
+  worker.start({ driver, sockets, address: { udp, socket } });
+  stack.defer(() => worker.stop());
+  return { worker, udp, udpPort };
+}
+
+function reachable(host: string): string {
+  if (!isWildcard(host)) return host;
+  const entries = Object.values(networkInterfaces()).flatMap((list) => list ?? []);
+  const outward = entries.filter(({ internal, family, scopeid }) => !internal && !scopeid && (host === "::" || family === "IPv4"));
+  const { address } = outward.find(({ family }) => family === "IPv4") ?? outward[0] ?? {};
+  if (!address) throw new StartError("This machine has only loopback addresses; give --advertise-udp and --advertise-socket");
+  return address;
+}

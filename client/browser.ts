@@ -1,0 +1,37 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { Writer } from "../proto/bytes.ts";
+import { Sealer } from "../proto/channel.ts";
+import { nobleCipher } from "../proto/ciphers/noble.ts";
+import { systemRuntime } from "../proto/runtime.ts";
+import { connectWith } from "./client.ts";
+import type { Platform } from "./platform.ts";
+import { adaptWebSocket } from "./web-socket.ts";
+
+export * from "./exports.ts";
+
+async function pipe(bytes: Uint8Array, through: CompressionStream | DecompressionStream): Promise<Uint8Array> {
+  const stream = new Blob([bytes as Uint8Array<ArrayBuffer>]).stream().pipeThrough(through);
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+export const defaultPlatform: Platform = {
+  runtime: systemRuntime,
+  sealer: new Sealer(nobleCipher),
+  sha256,
+  gzip: (bytes) => pipe(bytes, new CompressionStream("gzip")),
+  gunzip: (bytes) => pipe(bytes, new DecompressionStream("gzip")),
+  async request({ url, body, onProgress, ...init }) {
+    const response = await fetch(url, { ...init, body: (body as Uint8Array<ArrayBuffer> | undefined) ?? null });
+    const reader = response.body?.getReader();
+    const received = new Writer();
+    for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
+      received.put(part.value);
+      onProgress();
+    }
+    return { status: response.status, body: received.finish() };
+  },
+  openWebSocket: (url, onPacket) => adaptWebSocket(new WebSocket(url), onPacket),
+};
+
+/** Logs in to a gateway. */
+export const connect = connectWith(defaultPlatform);

@@ -1,0 +1,123 @@
+import { bytesToHex } from "@noble/hashes/utils.js";
+import { hasCode } from "../proto/errors.ts";
+import { PROTOCOL_VERSION } from "../proto/limits.ts";
+import type { TicketStatus } from "../proto/match.ts";
+import { parseSeatToken } from "../proto/seat-token.ts";
+import { defineGame, type Game, type Json } from "../sim/game.ts";
+import { retry } from "./backoff.ts";
+import { type Call, GatewayApi } from "./gateway-api.ts";
+import type { Transport } from "./link.ts";
+import { Match } from "./match.ts";
+import type { Platform } from "./platform.ts";
+
+/** How long a call goes on trying while the gateway fails. */
+const LOGIN_PATIENCE_MS = 2000;
+const PATIENCE_MS = 30_000;
+
+export interface ConnectOptions<State, View = State, Effect = unknown> {
+  /** The gateway, such as `http://127.0.0.1:7350`. */
+  readonly url: string;
+  readonly game: Game<State, View, Effect>;
+  /** A guest's name. Give either this or `token`. */
+  readonly player?: string;
+  /** The player's JWT from the studio's login. It is asked for at each request, so it can be refreshed. */
+  readonly token?: () => string | Promise<string>;
+  /** By default UDP is tried first, where the platform has it. */
+  readonly transport?: Transport | "auto";
+  /** Other sockets, clock or HTTP than the platform's own. */
+  readonly platform?: Platform;
+  readonly signal?: AbortSignal;
+}
+
+export interface JoinOptions {
+  readonly signal?: AbortSignal;
+  /** The match waits for `match.ready()`, up to the queue's deadline. */
+  readonly manualReady?: boolean;
+}
+
+export interface FindOptions extends JoinOptions {
+  readonly queue: string;
+  /** Goes into the seat's entry in the header, such as a choice of hero. At most 4 KB. */
+  readonly data?: Json;
+}
+
+export function connectWith(defaultPlatform: Platform) {
+  return <State, View = State, Effect = unknown>(options: ConnectOptions<State, View, Effect>): Promise<Client<State, View, Effect>> =>
+    Client.connect(options, options.platform ?? defaultPlatform);
+}
+
+/** A logged-in player. It holds no connection, so there is nothing to close. */
+export class Client<State = unknown, View = State, Effect = unknown> {
+  player = "";
+  private readonly options: ConnectOptions<State, View, Effect>;
+  private readonly api: GatewayApi;
+
+  private constructor(options: ConnectOptions<State, View, Effect>, platform: Platform) {
+    this.options = options;
+    this.api = new GatewayApi(platform, options.url);
+  }
+
+  /** @internal */
+  static async connect<State, View, Effect>(options: ConnectOptions<State, View, Effect>, platform: Platform): Promise<Client<State, View, Effect>> {
+    const { game, player, token, transport, signal } = options;
+    defineGame(game);
+    if (!player === !token) throw new TypeError("Give either `player`, a guest's name, or `token`");
+    if (transport === "udp" && !platform.openUdp) throw new TypeError("This platform has no UDP");
+    const client = new Client(options, platform);
+    const call = { method: "POST", path: "/v1/session", body: { protocol: PROTOCOL_VERSION }, signal } as const;
+    client.player = (await client.call<{ player: string }>(call, LOGIN_PATIENCE_MS)).player;
+    return client;
+  }
+
+  /**
+   * Queues until a match is made, and takes the seat. An abort cancels the ticket; if it comes too late, the seat is
+   * left, so the player is free either way.
+   */
+  async findMatch({ queue, data, ...options }: FindOptions): Promise<Match<State, View, Effect>> {
+    const { signal } = options;
+    const { build, heldBytes } = this.options.game;
+    const path = `/v1/tickets/${bytesToHex(this.api.platform.runtime.randomBytes(16))}`;
+    // Not aborted, so that a cancel cannot overtake it.
+    const create = (): Promise<TicketStatus> => this.call({ method: "PUT", path, body: { queue, build, heldBytes, data } }, PATIENCE_MS, signal);
+    try {
+      let ticket = await create();
+      while (ticket.status !== "matched") {
+        ticket = await this.call<TicketStatus>({ method: "GET", path, signal }).catch((error) => {
+          // It lapsed while the gateway could not be reached.
+          if (hasCode(error, "unknown-ticket")) return create();
+          throw error;
+        });
+      }
+      return await this.join(ticket.seatToken, options);
+    } catch (error) {
+      if (signal?.aborted) await this.withdraw(path).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Takes the seat that a token names, from any client that has it. */
+  async join(seatToken: string, options: JoinOptions = {}): Promise<Match<State, View, Effect>> {
+    const { game, transport = "auto" } = this.options;
+    return Match.open({ api: this.api, game, token: parseSeatToken(seatToken), transport }, options);
+  }
+
+  /** Takes the player's seat again, after a restart. Throws `no-seat` if there is none. */
+  async rejoin(options: JoinOptions = {}): Promise<Match<State, View, Effect>> {
+    const { seatToken } = await this.call<{ seatToken: string }>({ method: "GET", path: "/v1/seat", signal: options.signal });
+    return this.join(seatToken, options);
+  }
+
+  private async withdraw(path: string): Promise<void> {
+    const ticket = await this.call<TicketStatus>({ method: "DELETE", path }, LOGIN_PATIENCE_MS);
+    if (ticket.status === "matched") await this.api.leave(parseSeatToken(ticket.seatToken));
+  }
+
+  private call<Value>(call: Omit<Call, "authorization">, patienceMs = PATIENCE_MS, signal = call.signal): Promise<Value> {
+    const { player = "", token } = this.options;
+    return retry(this.api.platform.runtime, { signal, patienceMs }, async () => {
+      signal?.throwIfAborted();
+      const authorization = token ? `Bearer ${await token()}` : `Guest ${encodeURIComponent(player)}`;
+      return this.api.json<Value>({ ...call, authorization });
+    });
+  }
+}

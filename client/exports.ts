@@ -1,0 +1,7 @@
+// What `tickmesh/client` exports on every platform.
+export { type ErrorCode, TickmeshError } from "../proto/errors.ts";
+export type { Outcome, Verdict } from "../proto/match.ts";
+export { type Bot, type BotOptions, randomBot, runBot } from "./bot.ts";
+export type { Client, ConnectOptions, FindOptions, JoinOptions } from "./client.ts";
+export type { Ending, Match, MatchEvents, MatchStats } from "./match.ts";
+export type { Platform } from "./platform.ts";

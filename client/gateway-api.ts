@@ -1,0 +1,115 @@
+import { decode } from "@msgpack/msgpack";
+import { isErrorCode, messageOf, TickmeshError } from "../proto/errors.ts";
+import type { MatchInfo, Rejoin } from "../proto/match.ts";
+import type { SeatToken } from "../proto/seat-token.ts";
+import type { HttpRequest, Platform } from "./platform.ts";
+
+/** A request that hears nothing for this long has failed. The gateway holds one for at most a third of it. */
+const SILENCE_MS = 15_000;
+/** An upload gets extra time, for a link of 1 Mbit/s. */
+const UPLOAD_BYTES_PER_MS = 125;
+
+export interface Call {
+  readonly method: HttpRequest["method"];
+  readonly path: string;
+  readonly authorization: string;
+  readonly body?: Uint8Array | object | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The gateway's HTTP API. Each call is one try, and throws a TickmeshError or its signal's reason. */
+export class GatewayApi {
+  readonly platform: Platform;
+  private readonly base: string;
+
+  constructor(platform: Platform, url: string) {
+    if (!/^https?:\/\/[^/]/i.test(url)) throw new TypeError(`Expected an http or https URL, not ${JSON.stringify(url)}`);
+    const { origin, pathname } = new URL(url);
+    this.platform = platform;
+    this.base = origin + pathname.replace(/\/+$/, "");
+  }
+
+  socketUrl({ matchId }: SeatToken): string {
+    return `${this.base.replace(/^http/, "ws")}/v1/matches/${matchId}/socket`;
+  }
+
+  /** Held until the match has ended or has an owner after `epoch`, or for a few seconds. */
+  watch(token: SeatToken, epoch: number, signal: AbortSignal): Promise<MatchInfo> {
+    return this.json({ ...seatCall(token, "GET", `?epoch=${epoch}`), signal });
+  }
+
+  async rejoin(token: SeatToken, have: { frame: number; hash: number } | undefined, signal?: AbortSignal): Promise<Rejoin> {
+    const query = have ? `?frame=${have.frame}&hash=${have.hash}` : "";
+    const body = await this.call({ ...seatCall(token, "GET", `/rejoin${query}`), signal });
+    const { match, ...rest } = this.read(() => decode(body) as Rejoin<string>);
+    return { ...rest, match: this.read(() => JSON.parse(match)) };
+  }
+
+  async upload(token: SeatToken, frame: number, body: Uint8Array, signal: AbortSignal): Promise<void> {
+    await this.call({ ...seatCall(token, "PUT", `/keyframes/${frame}`), body, signal });
+  }
+
+  async leave(token: SeatToken): Promise<void> {
+    await this.call(seatCall(token, "POST", "/leave"));
+  }
+
+  async json<Value>(call: Call): Promise<Value> {
+    const body = await this.call(call);
+    return this.read(() => parseJson(body) as Value);
+  }
+
+  private read<Value>(parse: () => Value): Value {
+    try {
+      return parse();
+    } catch {
+      throw new TickmeshError("unavailable", `The answer from ${this.base} is not a Tickmesh gateway's`);
+    }
+  }
+
+  private async call({ method, path, authorization, body, signal }: Call): Promise<Uint8Array> {
+    signal?.throwIfAborted();
+    const { runtime } = this.platform;
+    const bytes = body === undefined || body instanceof Uint8Array ? body : new TextEncoder().encode(JSON.stringify(body));
+    const type = body instanceof Uint8Array ? "application/gzip" : "application/json";
+    const headers = { authorization, ...(bytes && { "content-type": type }) };
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    let cancelTimeout = runtime.after(SILENCE_MS + (bytes?.length ?? 0) / UPLOAD_BYTES_PER_MS, abort);
+    const onProgress = (): void => {
+      cancelTimeout();
+      cancelTimeout = runtime.after(SILENCE_MS, abort);
+    };
+    signal?.addEventListener("abort", abort);
+    const response = await this.platform
+      .request({ method, url: this.base + path, headers, body: bytes, signal: controller.signal, onProgress })
+      .catch((error) => {
+        signal?.throwIfAborted();
+        const cause = controller.signal.aborted ? "it timed out" : messageOf(error);
+        throw new TickmeshError("unavailable", `Cannot reach the gateway at ${this.base}: ${cause}`);
+      })
+      .finally(() => {
+        cancelTimeout();
+        signal?.removeEventListener("abort", abort);
+      });
+    signal?.throwIfAborted();
+    if (response.status === 200) return response.body;
+    throw this.errorOf(response.status, response.body);
+  }
+
+  private errorOf(status: number, body: Uint8Array): TickmeshError {
+    try {
+      const { code, message, retryAfterMs } = parseJson(body) as TickmeshError;
+      if (isErrorCode(code)) return new TickmeshError(code, message, retryAfterMs);
+    } catch {
+      // A proxy in between answered, not the gateway.
+    }
+    const code = status >= 500 || status === 429 || status === 408 ? "unavailable" : "bad-request";
+    return new TickmeshError(code, `${this.base} answered with HTTP status ${status}`);
+  }
+}
+
+const parseJson = (bytes: Uint8Array): unknown => JSON.parse(new TextDecoder().decode(bytes));
+
+function seatCall({ matchId, text }: SeatToken, method: Call["method"], rest: string): Call {
+  return { method, path: `/v1/matches/${matchId}${rest}`, authorization: `Bearer ${text}` };
+}

@@ -1,0 +1,229 @@
+import { Malformed } from "../proto/bytes.ts";
+import { Channel } from "../proto/channel.ts";
+import type { Orders } from "../proto/data-packet.ts";
+import type { FrameLog } from "../proto/frame-log.ts";
+import { deriveKeys, type Hello, RANDOM_BYTES, type Reason, readReply, type Welcome, writeHello } from "../proto/handshake.ts";
+import { type MatchInfo, parseEndpoint } from "../proto/match.ts";
+import type { SeatToken } from "../proto/seat-token.ts";
+import { backoffMs } from "./backoff.ts";
+import { Connection } from "./connection.ts";
+import type { Outbox } from "./outbox.ts";
+import type { PacketHandler, Platform, Socket } from "./platform.ts";
+
+const SILENCE_MS = 500;
+const HELLO_INTERVAL_MS = 100;
+/** An attempt that has no answer by then is given up, and another takes a new port. */
+const ATTEMPT_MS = 4000;
+/** UDP has this long to itself, which is enough for a very slow link to lose a hello or two. */
+const UDP_HEAD_START_MS = 2000;
+
+export type Transport = "udp" | "websocket";
+
+export interface Traffic {
+  packetsUp: number;
+  bytesUp: number;
+  packetsDown: number;
+  bytesDown: number;
+}
+
+export interface LinkParts {
+  readonly platform: Platform;
+  readonly token: SeatToken;
+  readonly socketUrl: string;
+  readonly allowed: Transport | "auto";
+  readonly outbox: Outbox;
+  /** Where arriving frames go. */
+  readonly log: FrameLog;
+  readonly traffic: Traffic;
+  match(): MatchInfo;
+  identity(): Pick<Hello, "instance" | "resuming" | "loads">;
+  /** A packet came from the room. Orders come only with the newest. */
+  heard(orders: Orders | undefined): void;
+  /** The link has begun to look for its room again. */
+  lost(): void;
+  /** The worker refused a hello, or closed the connection. */
+  refused(reason: Reason): void;
+}
+
+interface Attempt {
+  readonly transport: Transport;
+  readonly socket: Socket;
+  readonly clientRandom: Uint8Array;
+  readonly hello: Uint8Array;
+  readonly startedMs: number;
+  helloDueMs: number;
+  connection?: Connection;
+}
+
+/** Keeps a seat connected to its room: it dials, notices silence, and dials again by every way that there is. */
+export class Link {
+  /** When a packet last came from the room, or else when the link was made. */
+  heardMs: number;
+  private readonly parts: LinkParts;
+  private current: Attempt | undefined;
+  private attempts: Attempt[] = [];
+  private silentAtMs = 0;
+  private dialling = false;
+  private udpDueMs = 0;
+  private webSocketDueMs = 0;
+  private webSocketFailures = 0;
+  private prefersWebSocket: boolean;
+  private closed = false;
+
+  constructor(parts: LinkParts, lastTransport: Transport | undefined) {
+    this.parts = parts;
+    this.prefersWebSocket = lastTransport === "websocket";
+    this.heardMs = parts.platform.runtime.now();
+    this.beginDialling(this.heardMs);
+  }
+
+  get transport(): Transport | undefined {
+    return this.current?.transport;
+  }
+
+  /** Sends this tick's packet. */
+  tick(nowMs: number, strictStamp: number | undefined): void {
+    this.current?.connection?.send(strictStamp);
+    if (!this.dialling && nowMs >= this.silentAtMs) {
+      this.beginDialling(nowMs);
+      this.parts.lost();
+    } else if (this.dialling) this.dial(nowMs);
+  }
+
+  /** The client's own process stood still, so the silence meanwhile says nothing about the room. */
+  excuse(stalledMs: number): void {
+    this.silentAtMs += stalledMs;
+    this.heardMs += stalledMs;
+  }
+
+  /** The match has a new owner: dial it at once. */
+  redial(nowMs: number): void {
+    this.dropCurrent();
+    this.dropAttempts();
+    this.beginDialling(nowMs);
+  }
+
+  close(): void {
+    this.closed = true;
+    this.current?.connection?.sendClose();
+    this.dropCurrent();
+    this.dropAttempts();
+  }
+
+  private beginDialling(nowMs: number): void {
+    const { platform, allowed } = this.parts;
+    const never = Number.POSITIVE_INFINITY;
+    const hasUdp = allowed !== "websocket" && platform.openUdp !== undefined && this.parts.match().udp.length > 0;
+    // Some networks let a UDP handshake through and nothing after it. UDP would then win every race, so it sits one out.
+    const udpFailedLate = allowed === "auto" && this.current?.transport === "udp" && !this.current.connection?.accepted;
+    this.dialling = true;
+    this.udpDueMs = hasUdp ? nowMs + (udpFailedLate ? UDP_HEAD_START_MS : 0) : never;
+    const headStart = hasUdp && !udpFailedLate && !this.prefersWebSocket;
+    this.webSocketDueMs = allowed === "udp" ? never : nowMs + (headStart ? UDP_HEAD_START_MS : 0);
+    this.dial(nowMs);
+  }
+
+  private dial(nowMs: number): void {
+    const { platform, socketUrl } = this.parts;
+    this.dropAttempts(({ startedMs }) => nowMs - startedMs >= ATTEMPT_MS);
+    if (nowMs >= this.udpDueMs) {
+      this.udpDueMs = nowMs + ATTEMPT_MS;
+      for (const endpoint of this.parts.match().udp)
+        this.attempt("udp", nowMs, (onPacket) => platform.openUdp!(parseEndpoint(endpoint), onPacket));
+    }
+    if (nowMs >= this.webSocketDueMs) {
+      this.webSocketDueMs = nowMs + backoffMs(platform.runtime, this.webSocketFailures++);
+      this.attempt("websocket", nowMs, (onPacket) => platform.openWebSocket(socketUrl, onPacket));
+    }
+    for (const attempt of this.attempts) {
+      if (nowMs < attempt.helloDueMs) continue;
+      attempt.helloDueMs = nowMs + HELLO_INTERVAL_MS;
+      attempt.socket.send(attempt.hello);
+    }
+  }
+
+  private attempt(transport: Transport, nowMs: number, open: (onPacket: PacketHandler) => Socket): void {
+    const { platform, token, log, traffic } = this.parts;
+    const clientRandom = platform.runtime.randomBytes(RANDOM_BYTES);
+    const hello = writeHello({ ...this.parts.identity(), clientRandom, claim: token.claim, fromFrame: log.nextFrame }, token.secret);
+    const opened = open((bytes, start, end) => {
+      traffic.packetsDown++;
+      traffic.bytesDown += end - start;
+      if (attempt === this.current) this.receive(attempt, bytes, start, end);
+      else if (this.attempts.includes(attempt)) this.readReply(attempt, bytes.subarray(start, end));
+    });
+    const send = (packet: Uint8Array): void => {
+      traffic.packetsUp++;
+      traffic.bytesUp += packet.length;
+      opened.send(packet);
+    };
+    const socket = { send, close: () => opened.close() };
+    const attempt: Attempt = { transport, socket, clientRandom, hello, startedMs: nowMs, helloDueMs: nowMs };
+    this.attempts.push(attempt);
+  }
+
+  private readReply(attempt: Attempt, packet: Uint8Array): void {
+    const reply = readReply(packet, attempt.clientRandom, this.parts.token.secret);
+    if (typeof reply === "string") {
+      this.dropAttempts((other) => other === attempt);
+      this.parts.refused(reply);
+    } else if (reply && reply.owner.epoch >= this.parts.match().owner.epoch) this.establish(attempt, reply);
+  }
+
+  /** The first attempt to be welcomed becomes the connection. */
+  private establish(attempt: Attempt, welcome: Welcome): void {
+    const { platform, token, outbox, log } = this.parts;
+    const nowMs = platform.runtime.now();
+    this.attempts.splice(this.attempts.indexOf(attempt), 1);
+    this.dropAttempts();
+    this.dropCurrent();
+    const channel = new Channel(platform.sealer, welcome.connectionId, deriveKeys(token.secret, welcome, "client"));
+    attempt.connection = new Connection(channel, attempt.socket, outbox, log);
+    this.current = attempt;
+    this.dialling = false;
+    // The first frames are another round trip away.
+    this.silentAtMs = nowMs + 2 * (nowMs - attempt.startedMs) + this.silenceMs();
+    attempt.connection.send(undefined);
+  }
+
+  private receive(attempt: Attempt, bytes: Uint8Array, start: number, end: number): void {
+    let news: ReturnType<Connection["receive"]>;
+    try {
+      news = attempt.connection!.receive(bytes, start, end);
+    } catch (error) {
+      if (!(error instanceof Malformed)) throw error;
+      news = "malformed";
+    }
+    // Telling the game of a refused command may have made it close the match.
+    if (news === undefined || this.closed) return;
+    const nowMs = this.parts.platform.runtime.now();
+    if (typeof news === "string" && news !== "late") {
+      this.dropCurrent();
+      this.silentAtMs = nowMs + (news === "malformed" ? SILENCE_MS : 0);
+      this.parts.refused(news);
+      return;
+    }
+    // The hellos under way name a frame that this packet may have just brought.
+    if (this.dialling) this.dropAttempts();
+    this.dialling = false;
+    this.webSocketFailures = 0;
+    this.prefersWebSocket = attempt.transport === "websocket";
+    this.heardMs = nowMs;
+    this.silentAtMs = nowMs + this.silenceMs();
+    this.parts.heard(news === "late" ? undefined : news);
+  }
+
+  private silenceMs(): number {
+    return Math.max(SILENCE_MS, 3000 / this.parts.match().header.hz);
+  }
+
+  private dropCurrent(): void {
+    this.current?.socket.close();
+    this.current = undefined;
+  }
+
+  private dropAttempts(test: (attempt: Attempt) => boolean = () => true): void {
+    for (const attempt of this.attempts) if (test(attempt)) attempt.socket.close();
+    this.attempts = this.attempts.filter((attempt) => !test(attempt));
+  }
+}

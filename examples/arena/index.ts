@@ -1,0 +1,3 @@
+export { arenaBot } from "./bot.ts";
+export { directionOf } from "./directions.ts";
+export { type Arena, type ArenaEffect, type ArenaView, default, default as arena, Skill } from "./game.ts";

@@ -1,0 +1,133 @@
+import { equalBytes } from "@noble/ciphers/utils.js";
+import * as grpc from "@grpc/grpc-js";
+import { isErrorCode, messageOf, TickmeshError } from "../proto/errors.ts";
+import type { MessageFns } from "../proto/gen/services.ts";
+import { MAX_LOG_BYTES, MAX_STATE_BYTES } from "../proto/limits.ts";
+import { type Endpoint, formatEndpoint } from "../proto/match.ts";
+import { asBuffer } from "./buffers.ts";
+import type { Logger } from "./context.ts";
+import type { Service, ServiceDefinition } from "./services.ts";
+import { bindError } from "./start-error.ts";
+
+const DEADLINE_MS = 10_000;
+const CODE_KEY = "tickmesh-code";
+
+const OPTIONS: grpc.ChannelOptions = {
+  "grpc.max_receive_message_length": MAX_LOG_BYTES + 2 * MAX_STATE_BYTES,
+  "grpc-node.max_session_memory": 1024,
+  "grpc.keepalive_time_ms": 5000,
+  "grpc.keepalive_timeout_ms": 5000,
+  "grpc.enable_channelz": 0,
+};
+
+const CLIENT_OPTIONS: grpc.ChannelOptions = {
+  ...OPTIONS,
+  "grpc.initial_reconnect_backoff_ms": 100,
+  "grpc.max_reconnect_backoff_ms": 500,
+  "grpc.dns_min_time_between_resolutions_ms": 1000,
+  "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
+  "grpc.service_config_disable_resolution": 1,
+  "grpc.enable_retries": 0,
+  "grpc.enable_http_proxy": 0,
+};
+
+type Methods = Record<string, (request: unknown) => Promise<unknown>>;
+
+const serializer = (codec: MessageFns<unknown>) => (message: unknown) => asBuffer(codec.encode(message).finish());
+const deserializer = (codec: MessageFns<unknown>) => (bytes: Buffer) => codec.decode(bytes);
+
+export interface GrpcServer {
+  readonly port: number;
+  close(): Promise<void>;
+}
+
+export async function serveGrpc<Definition extends ServiceDefinition>(
+  definition: Definition,
+  service: Service<Definition>,
+  { listen, token, log }: { listen: Endpoint; token: string; log: Logger },
+): Promise<GrpcServer> {
+  // The library would print a failed bind beside the line that reports it.
+  grpc.setLogger({ error: (...parts: unknown[]) => log.debug(parts.join(" ")) });
+  const server = new grpc.Server(OPTIONS);
+  const expected = Buffer.from(`Bearer ${token}`);
+  for (const [key, { name, requestType, responseType }] of Object.entries(definition.methods)) {
+    const handle: grpc.handleUnaryCall<unknown, unknown> = ({ metadata, request }, done) => {
+      if (!equalBytes(Buffer.from(metadata.get("authorization")[0] ?? ""), expected))
+        return done({ code: grpc.status.UNAUTHENTICATED, details: "the services do not share one secret" });
+      (service as Methods)[key]!(request).then(
+        (reply) => done(null, reply),
+        (error) => done(statusOf(error, log)),
+      );
+    };
+    server.register(`/${definition.fullName}/${name}`, handle, serializer(responseType), deserializer(requestType), "unary");
+  }
+  const address = formatEndpoint(listen);
+  const port = await new Promise<number>((resolve, reject) =>
+    server.bindAsync(address, grpc.ServerCredentials.createInsecure(), (error, bound) =>
+      error ? reject(bindError("gRPC", address, /\bE[A-Z]+/.exec(error.message)?.[0], error.message)) : resolve(bound),
+    ),
+  );
+  return {
+    port,
+    close: () =>
+      new Promise((resolve) => {
+        const force = setTimeout(() => server.forceShutdown(), 2000).unref();
+        server.tryShutdown(() => resolve(clearTimeout(force)));
+      }),
+  };
+}
+
+function statusOf(error: unknown, log: Logger): Partial<grpc.StatusObject> {
+  if (!(error instanceof TickmeshError)) {
+    log.error({ err: error }, "A call failed");
+    return statusOf(new TickmeshError("internal", "The server failed; its log has the cause"), log);
+  }
+  const metadata = new grpc.Metadata();
+  metadata.set(CODE_KEY, error.code);
+  const code = error.retryable ? grpc.status.UNAVAILABLE : grpc.status.FAILED_PRECONDITION;
+  return { code, details: error.message, metadata };
+}
+
+export interface GrpcClient<Definition extends ServiceDefinition> {
+  readonly api: Service<Definition>;
+  readonly connected: boolean;
+  close(): void;
+}
+
+/** A name with several addresses spreads the calls over them. */
+export function connectGrpc<Definition extends ServiceDefinition>(
+  definition: Definition,
+  { target, token, log }: { target: string; token: string; log: Logger },
+): GrpcClient<Definition> {
+  const client = new grpc.Client(target, grpc.credentials.createInsecure(), CLIENT_OPTIONS);
+  const metadata = new grpc.Metadata();
+  metadata.set("authorization", `Bearer ${token}`);
+  let failing = false;
+  const errorOf = (error: grpc.ServiceError): TickmeshError => {
+    const [code] = error.metadata.get(CODE_KEY);
+    if (isErrorCode(code)) return new TickmeshError(code, error.details);
+    if (!failing) log.warn({ target, cause: messageOf(error) }, `Cannot call ${definition.name}`);
+    failing = true;
+    return new TickmeshError("unavailable", `${definition.name} did not answer; try again`);
+  };
+  const api: Methods = {};
+  for (const [key, { name, requestType, responseType }] of Object.entries(definition.methods)) {
+    const [path, write, read] = [`/${definition.fullName}/${name}`, serializer(requestType), deserializer(responseType)];
+    api[key] = (request) =>
+      new Promise((resolve, reject) => {
+        client.makeUnaryRequest(path, write, read, request, metadata, { deadline: Date.now() + DEADLINE_MS }, (error, reply) => {
+          if (error) return reject(errorOf(error));
+          failing = false;
+          resolve(reply);
+        });
+      });
+  }
+  client.getChannel().getConnectivityState(true);
+  return {
+    api: api as Service<Definition>,
+    get connected() {
+      return client.getChannel().getConnectivityState(true) === grpc.connectivityState.READY;
+    },
+    close: () => client.close(),
+  };
+}

@@ -1,0 +1,74 @@
+// Every message on the bus. Each is safe to repeat, and none is the only record of a fact.
+import { z } from "zod";
+import { messageOf } from "../proto/errors.ts";
+import type { Bus } from "./bus/bus.ts";
+import type { Logger } from "./context.ts";
+import { matchId, setupRecord, workerAddress, workerId } from "./records.ts";
+
+export interface Topic<Message> {
+  readonly subject: string;
+  readonly schema: z.ZodType<Message>;
+}
+
+const topic = <Message>(name: string, schema: z.ZodType<Message>): Topic<Message> => ({
+  subject: `tickmesh.${name}`,
+  schema,
+});
+
+const workerLoad = workerAddress.extend({ id: workerId, seats: z.int(), capacity: z.int() });
+export type WorkerLoad = z.output<typeof workerLoad>;
+export const LOAD_INTERVAL_MS = 500;
+export const loadTopic = topic("workers.load", workerLoad);
+/** Asks every worker to publish its load now. */
+export const censusTopic = topic("workers.census", z.null());
+
+const workerMail = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("create"), setup: setupRecord, epoch: z.int() }),
+  z.object({ type: z.literal("leave"), matchId, seat: z.int() }),
+  z.object({ type: z.literal("find"), matchId }),
+]);
+export type WorkerMail = z.output<typeof workerMail>;
+export type WorkerReply = "done" | "full" | "no-room";
+export const workerTopic = (worker: string): Topic<WorkerMail> => topic(`worker.${worker}`, workerMail);
+
+/** A match's record changed, so whatever was read of it is stale. */
+export const matchTopic = topic("matches", z.object({ matchId, change: z.enum(["keyframe", "owner", "outcome"]) }));
+
+/** These tickets were added, or were matched, replaced or cancelled. */
+export const ticketTopic = topic("tickets", z.object({ change: z.enum(["added", "settled"]), ids: z.array(z.string()) }));
+
+const WORKER_TIMEOUT_MS = 1000;
+
+export class Mail {
+  private readonly bus: Bus;
+  private readonly log: Logger;
+
+  constructor(bus: Bus, log: Logger) {
+    this.bus = bus;
+    this.log = log;
+  }
+
+  get connected(): boolean {
+    return this.bus.connected;
+  }
+
+  publish<Message>({ subject }: Topic<Message>, message: Message): void {
+    this.bus.publish(subject, JSON.stringify(message));
+  }
+
+  subscribe<Message>({ subject, schema }: Topic<Message>, handler: (message: Message) => unknown): () => void {
+    return this.bus.subscribe(subject, (text) => {
+      try {
+        const reply = handler(schema.parse(JSON.parse(text)));
+        return typeof reply === "string" ? reply : undefined;
+      } catch (error) {
+        this.log.error({ subject, cause: messageOf(error) }, "Dropped a bus message");
+        return undefined;
+      }
+    });
+  }
+
+  askWorker(worker: string, mail: WorkerMail): Promise<WorkerReply> {
+    return this.bus.request(workerTopic(worker).subject, JSON.stringify(mail), WORKER_TIMEOUT_MS) as Promise<WorkerReply>;
+  }
+}

@@ -1,0 +1,80 @@
+// What the store keeps about a match, as JSON. A record's `v` changes only with a migration.
+import { z } from "zod";
+import type { MatchState } from "../proto/gen/services.ts";
+import type { MatchInfo, Outcome, Owner } from "../proto/match.ts";
+import { queueRules } from "./queue-rules.ts";
+
+export const matchId = z.string().regex(/^[0-9a-f]{32}$/, "Expected 32 hexadecimal digits");
+export const workerId = z.string().regex(/^[0-9a-f]{16}$/);
+
+/** Everything that is fixed when a match is made. */
+export const setupRecord = z.object({
+  v: z.literal(1),
+  id: matchId,
+  queue: z.string(),
+  build: z.string(),
+  heldBytes: z.int(),
+  seed: z.int(),
+  rules: queueRules,
+  /** An account is who the gateway authenticated. It never reaches a client. */
+  seats: z.array(z.object({ account: z.string(), player: z.string(), team: z.int(), data: z.json() })),
+  /** When the match's records and seat tokens expire, in milliseconds since 1970. */
+  expiresMs: z.int(),
+});
+export type Setup = z.output<typeof setupRecord>;
+
+export const workerAddress = z.object({
+  udp: z.array(z.string()),
+  /** Where gateways reach the worker's WebSocket port. */
+  socket: z.string(),
+});
+export type WorkerAddress = z.output<typeof workerAddress>;
+
+/** Who runs the room, and where. */
+export const placementRecord = workerAddress.extend({
+  v: z.literal(1),
+  owner: z.object({ epoch: z.int(), worker: workerId }),
+});
+export type Placement = z.output<typeof placementRecord>;
+
+export const fenceOf = ({ epoch, worker }: Owner): string => `${epoch}:${worker}`;
+
+export const writeOutcome = (outcome: Outcome): string => JSON.stringify({ v: 1, ...outcome });
+
+export function readOutcome(record: string): Outcome {
+  const { v, ...outcome } = JSON.parse(record);
+  z.literal(1).parse(v);
+  return outcome;
+}
+
+export interface Match {
+  readonly setup: Setup;
+  readonly placement: Placement;
+  readonly outcome: Outcome | undefined;
+}
+
+export const readSetup = (record: string): Setup => setupRecord.parse(JSON.parse(record));
+export const readPlacement = (record: string): Placement => placementRecord.parse(JSON.parse(record));
+
+export function readMatch({ setup, placement, outcome }: MatchState): Match {
+  return {
+    setup: readSetup(setup),
+    placement: readPlacement(placement),
+    outcome: outcome === undefined ? undefined : readOutcome(outcome),
+  };
+}
+
+/** The part of a match that its seats may see. */
+export function infoOf({ setup, placement: { owner, udp }, outcome }: Match): MatchInfo {
+  const { id, build, seed, heldBytes } = setup;
+  const { hz, settings, mode, inputDelayFrames, checksumInterval, keyframeInterval, maxCommandBytes, leftAfterMs } =
+    setup.rules;
+  const seats = setup.seats.map(({ player, team, data }) => ({ player, team, data }));
+  return {
+    header: { id, build, hz, seed, settings, seats },
+    rules: { heldBytes, mode, inputDelayFrames, checksumInterval, keyframeInterval, maxCommandBytes, leftAfterMs },
+    owner,
+    udp,
+    ...(outcome && { outcome }),
+  };
+}

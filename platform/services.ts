@@ -1,0 +1,24 @@
+// The services' calls as plain async methods. In one process they are called directly; across processes, over gRPC.
+import type { MatchmakerDefinition, MessageFns, SnapshotsDefinition } from "../proto/gen/services.ts";
+
+export interface ServiceDefinition {
+  readonly name: string;
+  readonly fullName: string;
+  readonly methods: Readonly<
+    Record<string, { name: string; requestType: MessageFns<unknown>; responseType: MessageFns<unknown> }>
+  >;
+}
+
+type MessageOf<Codec> = Codec extends MessageFns<infer Message> ? Message : never;
+
+export type Service<Definition extends ServiceDefinition> = {
+  [Name in keyof Definition["methods"]]: (
+    request: MessageOf<Definition["methods"][Name]["requestType"]>,
+  ) => Promise<MessageOf<Definition["methods"][Name]["responseType"]>>;
+};
+
+export type MatchmakerApi = Service<MatchmakerDefinition>;
+export type SnapshotApi = Service<SnapshotsDefinition>;
+
+/** The record whose existence says that a worker has flushed lately. */
+export const leaseKey = (worker: string): string => `tickmesh:worker:{${worker}}`;

@@ -1,0 +1,139 @@
+import { Redis, type Result } from "ioredis";
+import { messageOf, TickmeshError } from "../../proto/errors.ts";
+import { asBuffer } from "../buffers.ts";
+import type { Logger } from "../context.ts";
+import { StartError, withoutCredentials } from "../start-error.ts";
+import type { Change, Expected, Store } from "./store.ts";
+
+const TIMEOUT_MS = 3000;
+
+// KEYS are the record and its log. ARGV is a count of expectations, that many (field, present, value) triples, and
+// then the script's own arguments, from `at`.
+const CHECK = `
+local at = 2
+for _ = 1, tonumber(ARGV[1]) do
+  if redis.call('HGET', KEYS[1], ARGV[at]) ~= (ARGV[at + 1] == '1' and ARGV[at + 2]) then return -1 end
+  at = at + 3
+end`;
+
+const UPDATE = `${CHECK}
+for i = at + 1, #ARGV, 3 do
+  if ARGV[i + 1] == '1' then redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 2])
+  else redis.call('HDEL', KEYS[1], ARGV[i]) end
+end
+if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[2])
+elseif ARGV[at] ~= '' then
+  redis.call('PEXPIRE', KEYS[1], ARGV[at])
+  redis.call('PEXPIRE', KEYS[2], ARGV[at])
+end
+return 1`;
+
+const APPEND = `${CHECK}
+local length = redis.call('STRLEN', KEYS[2])
+local overlap = length - tonumber(ARGV[at])
+if overlap < 0 or overlap >= #ARGV[at + 1] then return length end
+local grown = redis.call('APPEND', KEYS[2], string.sub(ARGV[at + 1], overlap + 1))
+if length == 0 then
+  local ttl = redis.call('PTTL', KEYS[1])
+  if ttl >= 0 then redis.call('PEXPIRE', KEYS[2], ttl) end
+end
+return grown`;
+
+type Argument = string | number | Buffer;
+
+declare module "ioredis" {
+  interface RedisCommander<Context> {
+    updateRecord(...values: Argument[]): Result<number, Context>;
+    appendToLog(...values: Argument[]): Result<number, Context>;
+  }
+}
+
+export async function connectRedis(url: string, log: Logger): Promise<Store> {
+  const redis = new Redis(url, {
+    lazyConnect: true,
+    // A command fails at once while the link is down, and is never sent twice: callers decide what to retry.
+    enableOfflineQueue: false,
+    autoResendUnfulfilledCommands: false,
+    maxRetriesPerRequest: 0,
+    commandTimeout: TIMEOUT_MS,
+    connectTimeout: TIMEOUT_MS,
+    socketTimeout: 2 * TIMEOUT_MS,
+    enableAutoPipelining: true,
+    retryStrategy: (attempt) => Math.min(50 * attempt, 500),
+    reconnectOnError: (error) => error.message.startsWith("READONLY"),
+    scripts: { updateRecord: { lua: UPDATE, numberOfKeys: 2 }, appendToLog: { lua: APPEND, numberOfKeys: 2 } },
+  });
+  let failure: unknown;
+  let started = false;
+  redis.on("error", (error) => {
+    if (started && !failure) log.warn({ cause: messageOf(error) }, "Lost Redis; reconnecting");
+    failure ??= error;
+  });
+  redis.on("ready", () => {
+    if (failure) log.info("Redis is back");
+    failure = undefined;
+  });
+  try {
+    await redis.connect();
+    await redis.ping();
+  } catch (error) {
+    redis.disconnect();
+    throw new StartError(`Cannot reach Redis at ${withoutCredentials(url)}: ${messageOf(failure ?? error)}`);
+  }
+  started = true;
+  return new RedisStore(redis);
+}
+
+class RedisStore implements Store {
+  private readonly redis: Redis;
+
+  constructor(redis: Redis) {
+    this.redis = redis;
+  }
+
+  get connected(): boolean {
+    return this.redis.status === "ready";
+  }
+
+  async read(key: string, fields: readonly string[]): Promise<(Buffer | undefined)[]> {
+    return (await this.redis.hmgetBuffer(key, ...fields).catch(unavailable)).map((value) => value ?? undefined);
+  }
+
+  async readAll(key: string): Promise<Map<string, Buffer>> {
+    return new Map(Object.entries(await this.redis.hgetallBuffer(key).catch(unavailable)));
+  }
+
+  async update(key: string, { expect = {}, set = {}, ttlMs }: Change): Promise<boolean> {
+    const ttl = ttlMs === undefined ? "" : Math.ceil(ttlMs);
+    return (await this.redis.updateRecord(...guarded(key, expect), ttl, ...triples(set)).catch(unavailable)) === 1;
+  }
+
+  async append(key: string, expect: Expected, offset: number, bytes: Uint8Array): Promise<number | undefined> {
+    const length = await this.redis.appendToLog(...guarded(key, expect), offset, asBuffer(bytes)).catch(unavailable);
+    return length < 0 ? undefined : length;
+  }
+
+  readLog(key: string, offset: number): Promise<Uint8Array> {
+    return this.redis.getrangeBuffer(logKey(key), offset, -1).catch(unavailable);
+  }
+
+  async close(): Promise<void> {
+    this.redis.disconnect();
+  }
+}
+
+const logKey = (key: string): string => `${key}:log`;
+
+function guarded(key: string, expect: Expected): Argument[] {
+  return [key, logKey(key), Object.keys(expect).length, ...triples(expect)];
+}
+
+function triples(fields: NonNullable<Change["set"]>): Argument[] {
+  return Object.entries(fields).flatMap(([field, value]) =>
+    value === null ? [field, 0, ""] : [field, 1, typeof value === "string" ? value : asBuffer(value)],
+  );
+}
+
+function unavailable(cause: unknown): never {
+  throw Object.assign(new TickmeshError("unavailable", "The store is not available; try again"), { cause });
+}

@@ -1,0 +1,182 @@
+// recvmmsg and sendmmsg through koffi, for 64-bit little-endian Linux. All of a driver's sockets share two batches,
+// whose memory is laid out once:
+//
+//   mmsghdr (64 bytes)  0 name*  8 name length  16 iovec*  24 iovec count  56 length received
+//   iovec   (16 bytes)  0 data*  8 length
+//   name    (28 bytes)  sockaddr_in or sockaddr_in6
+import { isIPv6 } from "node:net";
+import { getSystemErrorName } from "node:util";
+import koffi from "koffi";
+import type { Path } from "../../proto/data-packet.ts";
+import { MAX_DATAGRAM_BYTES } from "../../proto/limits.ts";
+import { type Receiver, SOCKET_BUFFER_BYTES, type Source, type UdpDriver, type UdpSocket } from "./sockets.ts";
+
+const BATCH = 256;
+/** Longer than any valid datagram, so that one which is cut short still shows as oversized. */
+const SLOT_BYTES = MAX_DATAGRAM_BYTES + 16;
+const HEADER_WORDS = 16;
+const NAME_WORDS = 7;
+const [AF_INET, AF_INET6, SOCK_DGRAM, SOCK_NONBLOCK, SOCK_CLOEXEC] = [2, 10, 2, 0o4000, 0o2000000];
+const [SOL_SOCKET, SO_SNDBUF, SO_RCVBUF, IPPROTO_IPV6, IPV6_V6ONLY] = [1, 7, 8, 41, 26];
+
+const libc = koffi.load("libc.so.6");
+const system = {
+  socket: libc.func("int socket(int, int, int)"),
+  setsockopt: libc.func("int setsockopt(int, int, int, void *, uint32_t)"),
+  bind: libc.func("int bind(int, void *, uint32_t)"),
+  getsockname: libc.func("int getsockname(int, void *, void *)"),
+  inetPton: libc.func("int inet_pton(int, const char *, void *)"),
+  recvmmsg: libc.func("int recvmmsg(int, void *, uint32_t, int, void *)"),
+  sendmmsg: libc.func("int sendmmsg(int, void *, uint32_t, int)"),
+  close: libc.func("int close(int)"),
+};
+
+class Batch {
+  readonly headers = new Int32Array(BATCH * HEADER_WORDS);
+  readonly vectors = new Int32Array(BATCH * 4);
+  readonly names = new Int32Array(BATCH * NAME_WORDS);
+  readonly data = new Uint8Array(BATCH * SLOT_BYTES);
+
+  constructor() {
+    const headers = new BigUint64Array(this.headers.buffer);
+    const vectors = new BigUint64Array(this.vectors.buffer);
+    for (let i = 0; i < BATCH; i++) {
+      const name = koffi.address(this.names) + BigInt(i * NAME_WORDS * 4);
+      headers.set([name, BigInt(NAME_WORDS * 4), koffi.address(this.vectors) + BigInt(i * 16), 1n], i * 8);
+      vectors.set([koffi.address(this.data) + BigInt(i * SLOT_BYTES), BigInt(SLOT_BYTES)], i * 2);
+    }
+  }
+}
+
+export class BatchedDriver implements UdpDriver {
+  readonly name = "batched";
+  unsent = 0;
+  readonly incoming = new Batch();
+  private readonly outgoing = new Batch();
+  private queued = 0;
+  private queuedFd = -1;
+
+  async bind(address: string, port: number, receiver: Receiver): Promise<UdpSocket> {
+    const v6 = isIPv6(address);
+    const fd: number = system.socket(v6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) throw systemError();
+    for (const option of [SO_RCVBUF, SO_SNDBUF]) system.setsockopt(fd, SOL_SOCKET, option, Int32Array.of(SOCKET_BUFFER_BYTES), 4);
+    if (v6) system.setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, Int32Array.of(1), 4);
+    const name = nameOf(address, port);
+    if (system.bind(fd, name, name.byteLength) < 0) {
+      const error = systemError();
+      system.close(fd);
+      throw error;
+    }
+    system.getsockname(fd, name, Int32Array.of(name.byteLength));
+    return new BatchedSocket(this, fd, v6, new DataView(name.buffer).getUint16(2), receiver);
+  }
+
+  enqueue(fd: number, name: readonly number[], packet: Uint8Array): void {
+    if (fd !== this.queuedFd || this.queued === BATCH) this.flush();
+    this.queuedFd = fd;
+    const { names, vectors, data } = this.outgoing;
+    const slot = this.queued++;
+    for (let i = 0; i < name.length; i++) names[slot * NAME_WORDS + i] = name[i]!;
+    vectors[slot * 4 + 2] = packet.length;
+    data.set(packet, slot * SLOT_BYTES);
+  }
+
+  flush(): void {
+    const { headers } = this.outgoing;
+    for (let done = 0; done < this.queued; ) {
+      const rest = done === 0 ? headers : headers.subarray(done * HEADER_WORDS);
+      const sent: number = system.sendmmsg(this.queuedFd, rest, this.queued - done, 0);
+      // The call stops at a packet that cannot be sent. That one is dropped, so that it holds up no other.
+      if (sent <= 0) this.unsent++;
+      done += Math.max(sent, 1);
+    }
+    this.queued = 0;
+  }
+}
+
+class BatchedSocket implements UdpSocket, Source {
+  readonly port: number;
+  readonly driver: BatchedDriver;
+  fd: number;
+  private readonly v6: boolean;
+  private readonly receiver: Receiver;
+  /** Where the name of the packet in hand lies. */
+  private nameAt = 0;
+
+  constructor(driver: BatchedDriver, fd: number, v6: boolean, port: number, receiver: Receiver) {
+    this.driver = driver;
+    this.fd = fd;
+    this.v6 = v6;
+    this.port = port;
+    this.receiver = receiver;
+  }
+
+  poll(limit: number): void {
+    const { headers, data } = this.driver.incoming;
+    for (let left = limit; left > 0 && this.fd >= 0; left -= BATCH) {
+      const count: number = system.recvmmsg(this.fd, headers, Math.min(left, BATCH), 0, null);
+      for (let i = 0; i < count; i++) {
+        headers[i * HEADER_WORDS + 2] = NAME_WORDS * 4;
+        this.nameAt = i * NAME_WORDS;
+        this.receiver(data, i * SLOT_BYTES, i * SLOT_BYTES + headers[i * HEADER_WORDS + 14]!, this);
+      }
+      if (count < BATCH) return;
+    }
+  }
+
+  is(path: Path): boolean {
+    if (!(path instanceof BatchedPath) || path.socket !== this) return false;
+    const { names } = this.driver.incoming;
+    const { name } = path;
+    for (let i = 0; i < name.length; i++) if (name[i] !== names[this.nameAt + i]) return false;
+    return true;
+  }
+
+  path(): Path {
+    return this.pathFor(this.driver.incoming.names.subarray(this.nameAt));
+  }
+
+  pathTo(address: string, port: number): Path {
+    return this.pathFor(nameOf(address, port));
+  }
+
+  close(): void {
+    this.driver.flush();
+    if (this.fd >= 0) system.close(this.fd);
+    this.fd = -1;
+  }
+
+  private pathFor(name: Int32Array): Path {
+    return new BatchedPath(this, Array.from(name.subarray(0, this.v6 ? NAME_WORDS : 2)));
+  }
+}
+
+class BatchedPath implements Path {
+  readonly socket: BatchedSocket;
+  /** The words of the socket address that matter. */
+  readonly name: readonly number[];
+
+  constructor(socket: BatchedSocket, name: readonly number[]) {
+    this.socket = socket;
+    this.name = name;
+  }
+
+  send(packet: Uint8Array): void {
+    this.socket.driver.enqueue(this.socket.fd, this.name, packet);
+  }
+}
+
+function nameOf(address: string, port: number): Int32Array {
+  const bytes = new Uint8Array(NAME_WORDS * 4);
+  const family = isIPv6(address) ? AF_INET6 : AF_INET;
+  bytes.set([family, 0, port >> 8, port & 255]);
+  if (system.inetPton(family, address, bytes.subarray(family === AF_INET6 ? 8 : 4)) !== 1)
+    throw new RangeError(`Not an IP address: ${JSON.stringify(address)}`);
+  return new Int32Array(bytes.buffer);
+}
+
+function systemError(): Error {
+  const code = getSystemErrorName(-koffi.errno());
+  return Object.assign(new Error(code), { code });
+}

@@ -1,0 +1,32 @@
+import type { Path } from "../../proto/data-packet.ts";
+
+/** Where the packet in hand came from. It is valid only during the call that received it. */
+export interface Source {
+  is(path: Path): boolean;
+  /** A path back to that address, through the socket that was dialled. */
+  path(): Path;
+}
+
+/** The bytes are valid only during the call. */
+export type Receiver = (bytes: Uint8Array, start: number, end: number, source: Source) => void;
+
+export interface UdpSocket {
+  readonly port: number;
+  /** A path to an IP address of the socket's own family. */
+  pathTo(address: string, port: number): Path;
+  /** Hands up to `limit` waiting packets to the receiver. A driver that is told of packets does nothing here. */
+  poll(limit: number): void;
+  close(): void;
+}
+
+export interface UdpDriver {
+  readonly name: "batched" | "dgram";
+  /** Packets that the system would not take. */
+  readonly unsent: number;
+  /** Throws an error whose `code` is the system's, such as EADDRINUSE. */
+  bind(address: string, port: number, receiver: Receiver): Promise<UdpSocket>;
+  /** Sends what has been batched up. */
+  flush(): void;
+}
+
+export const SOCKET_BUFFER_BYTES = 4 * 1024 * 1024;

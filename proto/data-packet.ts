@@ -1,0 +1,107 @@
+// The body of a data packet:
+//
+//   flags u8 | acknowledged offset u24 | gap varint, if GAP | the direction's own fields | segments, to the end
+//
+// Up has no fields of its own. Down has:
+//
+//   durable frames varint | if ACCEPT: next command varint, count varint, that many refused commands varint
+//                         | if UPLOAD: frame varint
+//
+// A flag is a state, not an event: it is set in every packet for as long as it holds, so none needs an acknowledgement.
+import type { ByteQueue } from "./byte-queue.ts";
+import type { Reader, Writer } from "./bytes.ts";
+import { type Channel, Kind, MAX_BODY_BYTES } from "./channel.ts";
+import { MAX_DATAGRAMS_PER_TICK } from "./limits.ts";
+import { SEGMENT_OVERHEAD_BYTES, StreamReceiver, StreamSender } from "./stream.ts";
+
+const GAP = 1;
+export const UpFlag = { accepted: 2, ready: 4 } as const;
+const DownFlag = { accept: 2, upload: 4, reload: 8 } as const;
+
+/** Where packets go. `send` must be done with the packet when it returns. */
+export interface Path {
+  send(packet: Uint8Array): void;
+}
+
+/** The end of the handshake: where the seat's commands stand, now that no older connection can add any. */
+export interface Accept {
+  readonly nextCommand: number;
+  readonly refused: readonly number[];
+}
+
+/** What a room tells one seat beside the frames. */
+export interface Orders {
+  durableFrames: number;
+  accept: Accept | undefined;
+  /** The keyframe that the seat should upload; 0 for none. */
+  uploadFrame: number;
+  /** The seat's state was outvoted. */
+  reload: boolean;
+}
+
+export function ordersFlags({ accept, uploadFrame, reload }: Orders): number {
+  return (accept ? DownFlag.accept : 0) | (uploadFrame ? DownFlag.upload : 0) | (reload ? DownFlag.reload : 0);
+}
+
+export function writeOrders(out: Writer, { durableFrames, accept, uploadFrame }: Orders): void {
+  out.varint(durableFrames);
+  if (accept) {
+    out.varint(accept.nextCommand).varint(accept.refused.length);
+    for (const number of accept.refused) out.varint(number);
+  }
+  if (uploadFrame) out.varint(uploadFrame);
+}
+
+export function readOrders(body: Reader, flags: number): Orders {
+  const durableFrames = body.varint();
+  let accept: Accept | undefined;
+  if (flags & DownFlag.accept) {
+    const refused: number[] = [];
+    accept = { nextCommand: body.varint(), refused };
+    for (let count = body.varint(); count > 0; count--) refused.push(body.varint());
+  }
+  const uploadFrame = flags & DownFlag.upload ? body.varint() : 0;
+  return { durableFrames, accept, uploadFrame, reload: (flags & DownFlag.reload) !== 0 };
+}
+
+/** The two streams of a connection, as either end sees them. */
+export class Streams {
+  readonly sender: StreamSender;
+  readonly receiver = new StreamReceiver();
+  private readonly channel: Channel;
+
+  constructor(channel: Channel, outgoing: ByteQueue, origin: number) {
+    this.channel = channel;
+    this.sender = new StreamSender(outgoing, origin);
+  }
+
+  /** Begins this tick's packet. The caller adds its direction's fields, then calls `send`. */
+  begin(flags: number): Writer {
+    const { received, gapBytes } = this.receiver;
+    const out = this.channel.sealer.begin();
+    out.u8(gapBytes > 0 ? flags | GAP : flags).u24(received);
+    return gapBytes > 0 ? out.varint(gapBytes) : out;
+  }
+
+  /** Sends one datagram, or up to four where the stream needs them. */
+  send(path: Path): void {
+    const { out } = this.channel.sealer;
+    const fieldsEnd = out.at;
+    const spaceBytes = MAX_BODY_BYTES - fieldsEnd - SEGMENT_OVERHEAD_BYTES;
+    this.sender.plan(spaceBytes * MAX_DATAGRAMS_PER_TICK);
+    for (let more = true; more; ) {
+      out.at = fieldsEnd;
+      more = this.sender.write(out, spaceBytes);
+      path.send(this.channel.seal(Kind.data));
+    }
+  }
+
+  /** Reads a packet up to its direction's fields, and returns its flags. Only the newest packet's gap is true. */
+  readAcknowledgement(body: Reader, newest: boolean): number {
+    const flags = body.u8();
+    const lowOffset = body.u24();
+    const gapBytes = flags & GAP ? body.varint() : 0;
+    if (newest) this.sender.acknowledge(lowOffset, gapBytes);
+    return flags;
+  }
+}

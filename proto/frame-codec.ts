@@ -1,0 +1,199 @@
+// A frame says what changed since the one before. A mask has a bit per seat, seat 0 in the low bit of its first byte.
+//
+//   flags u8
+//   BASE       log hash u32 | settled commands varint, per seat
+//   HELD       mask of seats whose held bytes changed | those bytes, per seat in the mask
+//   PREDICTED  mask
+//   PRESENCE   mask of seats that are away | mask of seats that have left
+//   COMMANDS   mask | per seat in the mask, entries: varint (size * 2 + 1 if another follows) | bytes
+//              where size is the command's length plus one, or 0 for a command that was refused
+//   EVENTS     count varint | per event: type u8 | length varint | bytes
+//
+// A base frame is coded against all zeros, so reading can begin there. Each keyframe is followed by one.
+import type { FrameInputs, Presence, SeatInput, ServerEvent } from "../sim/game.ts";
+import { copy, Malformed, type Reader, type Writer } from "./bytes.ts";
+
+const Flag = { base: 1, held: 2, predicted: 4, presence: 8, commands: 16, events: 32 } as const;
+const EVENT_TYPES = ["command"] as const;
+
+/** One seat's part of a frame, as the room knows it. */
+export interface SeatDraft {
+  readonly held: Uint8Array;
+  readonly predicted: boolean;
+  readonly presence: Presence;
+  /** The commands that this frame settles, in order: `undefined` for one that is refused. */
+  readonly settling: readonly (Uint8Array | undefined)[];
+}
+
+/** What a coder remembers of one seat from frame to frame. */
+class SeatMemory {
+  predicted = false;
+  presence: Presence = "present";
+  /** How many of the seat's commands have been applied or refused, which is the number of the next. */
+  settled = 0;
+}
+
+class Coder {
+  readonly seats: readonly SeatMemory[];
+  protected readonly held: Uint8Array;
+  protected readonly heldBytes: number;
+  protected readonly maskBytes: number;
+
+  constructor(seats: number, heldBytes: number) {
+    this.seats = Array.from({ length: seats }, () => new SeatMemory());
+    this.held = new Uint8Array(seats * heldBytes);
+    this.heldBytes = heldBytes;
+    this.maskBytes = Math.ceil(seats / 8);
+  }
+
+  protected forget(): void {
+    this.held.fill(0);
+    for (const seat of this.seats) {
+      seat.predicted = false;
+      seat.presence = "present";
+    }
+  }
+}
+
+export class FrameEncoder extends Coder {
+  /** Passing the hash of the log so far makes this a base frame. */
+  write(out: Writer, drafts: readonly SeatDraft[], events: readonly ServerEvent[], logHash?: number): void {
+    const flagsAt = out.reserve(1);
+    let flags = 0;
+    if (logHash !== undefined) {
+      flags = Flag.base;
+      this.forget();
+      out.u32(logHash);
+      for (const seat of this.seats) out.varint(seat.settled);
+    }
+    flags |= this.writeHeld(out, drafts);
+    for (let i = 0; i < drafts.length; i++) {
+      const draft = drafts[i]!;
+      const seat = this.seats[i]!;
+      if (draft.predicted !== seat.predicted) flags |= Flag.predicted;
+      if (draft.presence !== seat.presence) flags |= Flag.presence;
+      if (draft.settling.length > 0) flags |= Flag.commands;
+      seat.predicted = draft.predicted;
+      seat.presence = draft.presence;
+      seat.settled += draft.settling.length;
+    }
+    if (flags & Flag.predicted) this.writeMask(out, drafts, isPredicted);
+    if (flags & Flag.presence) {
+      this.writeMask(out, drafts, isAway);
+      this.writeMask(out, drafts, hasLeft);
+    }
+    if (flags & Flag.commands) this.writeCommands(out, drafts);
+    if (events.length > 0) {
+      flags |= Flag.events;
+      out.varint(events.length);
+      for (const { type, data } of events) out.u8(EVENT_TYPES.indexOf(type)).varint(data.length).put(data);
+    }
+    out.bytes[flagsAt] = flags;
+  }
+
+  private writeHeld(out: Writer, drafts: readonly SeatDraft[]): number {
+    const { heldBytes } = this;
+    let maskAt = -1;
+    for (let i = 0; i < drafts.length; i++) {
+      const { held } = drafts[i]!;
+      let same = 0;
+      while (same < heldBytes && held[same] === this.held[i * heldBytes + same]) same++;
+      if (same === heldBytes) continue;
+      if (maskAt < 0) maskAt = this.beginMask(out);
+      setBit(out.bytes, maskAt, i);
+      out.put(held);
+      copy(held, 0, heldBytes, this.held, i * heldBytes);
+    }
+    return maskAt < 0 ? 0 : Flag.held;
+  }
+
+  private writeCommands(out: Writer, drafts: readonly SeatDraft[]): void {
+    this.writeMask(out, drafts, isSettling);
+    for (const { settling } of drafts) {
+      for (let i = 0; i < settling.length; i++) {
+        const command = settling[i];
+        out.varint((command ? command.length + 1 : 0) * 2 + (i + 1 < settling.length ? 1 : 0));
+        if (command) out.put(command);
+      }
+    }
+  }
+
+  private writeMask(out: Writer, drafts: readonly SeatDraft[], test: (draft: SeatDraft) => boolean): void {
+    const maskAt = this.beginMask(out);
+    for (let i = 0; i < drafts.length; i++) if (test(drafts[i]!)) setBit(out.bytes, maskAt, i);
+  }
+
+  private beginMask(out: Writer): number {
+    const maskAt = out.at;
+    for (let i = 0; i < this.maskBytes; i++) out.u8(0);
+    return maskAt;
+  }
+}
+
+const isPredicted = (draft: SeatDraft): boolean => draft.predicted;
+const isAway = (draft: SeatDraft): boolean => draft.presence === "away";
+const hasLeft = (draft: SeatDraft): boolean => draft.presence === "left";
+const isSettling = (draft: SeatDraft): boolean => draft.settling.length > 0;
+
+function setBit(bytes: Uint8Array, maskAt: number, seat: number): void {
+  bytes[maskAt + (seat >> 3)]! |= 1 << (seat & 7);
+}
+
+function hasBit(bytes: Uint8Array, maskAt: number, seat: number): boolean {
+  return maskAt >= 0 && (bytes[maskAt + (seat >> 3)]! & (1 << (seat & 7))) !== 0;
+}
+
+/** The hash of the log before a base frame; `undefined` for any other frame. */
+export function logHashOf(frame: Reader): number | undefined {
+  return frame.u8() & Flag.base ? frame.u32() : undefined;
+}
+
+export class FrameDecoder extends Coder {
+  /** Everything in the result is new, so a game may keep or change it. */
+  read(frame: Reader, number: number, onRefused?: (seat: number, command: number) => void): FrameInputs {
+    const { heldBytes } = this;
+    const { bytes } = frame;
+    const flags = frame.u8();
+    if (flags >= 2 * Flag.events) throw new Malformed("a frame has unknown flags");
+    const mask = (flag: number): number => (flags & flag ? frame.skip(this.maskBytes) : -1);
+    if (flags & Flag.base) {
+      this.forget();
+      frame.u32();
+      for (const seat of this.seats) seat.settled = frame.varint();
+    }
+    const changed = mask(Flag.held);
+    for (let i = 0; changed >= 0 && i < this.seats.length; i++)
+      if (hasBit(bytes, changed, i)) copy(bytes, frame.skip(heldBytes), frame.at, this.held, i * heldBytes);
+    const predicted = mask(Flag.predicted);
+    const away = mask(Flag.presence);
+    const left = mask(Flag.presence);
+    const commanding = mask(Flag.commands);
+    const seats = this.seats.map((seat, i): SeatInput => {
+      if (predicted >= 0) seat.predicted = hasBit(bytes, predicted, i);
+      if (away >= 0) seat.presence = hasBit(bytes, left, i) ? "left" : hasBit(bytes, away, i) ? "away" : "present";
+      const commands: Uint8Array[] = [];
+      for (let more = hasBit(bytes, commanding, i); more; seat.settled++) {
+        const entry = frame.varint();
+        more = entry % 2 === 1;
+        if (entry >= 2) commands.push(frame.take(Math.floor(entry / 2) - 1));
+        else onRefused?.(i, seat.settled);
+      }
+      const held = new Uint8Array(heldBytes);
+      copy(this.held, i * heldBytes, (i + 1) * heldBytes, held, 0);
+      return { held, commands, predicted: seat.predicted, presence: seat.presence };
+    });
+    const events = flags & Flag.events ? readEvents(frame) : [];
+    frame.finish();
+    return { number, seats, events };
+  }
+}
+
+function readEvents(frame: Reader): ServerEvent[] {
+  const events: ServerEvent[] = [];
+  for (let count = frame.varint(); count > 0; count--) {
+    const type = EVENT_TYPES[frame.u8()];
+    if (!type) throw new Malformed("an unknown event type");
+    events.push({ type, data: frame.take(frame.varint()) });
+  }
+  return events;
+}

@@ -1,0 +1,77 @@
+// What the gateway tells a client about a match.
+import type { Header, Json } from "../sim/game.ts";
+
+/** The epoch and worker that may write a match. */
+export interface Owner {
+  readonly epoch: number;
+  /** Sixteen hexadecimal digits, new each time a worker starts. */
+  readonly worker: string;
+}
+
+/** The part of a queue's rules that a client follows. */
+export interface ClientRules {
+  readonly heldBytes: number;
+  readonly mode: "optimistic" | "strict";
+  readonly inputDelayFrames: number;
+  readonly checksumInterval: number;
+  readonly keyframeInterval: number;
+  readonly maxCommandBytes: number;
+  readonly leftAfterMs: number;
+}
+
+export type Verdict = "agreed" | "unconfirmed" | "disputed" | "abandoned";
+
+export interface Outcome {
+  readonly verdict: Verdict;
+  /** Frames stepped when the match ended. */
+  readonly frame: number;
+  /** The game's result, where the verdict is `agreed` or `unconfirmed`. */
+  readonly result?: Json;
+  /** Why a match was abandoned. */
+  readonly reason?: "no-show" | "empty" | "too-long" | "room-failed" | "worker-lost" | "not-placed";
+  /** The seats that had left. */
+  readonly left: readonly number[];
+}
+
+export interface MatchInfo {
+  readonly header: Header;
+  readonly rules: ClientRules;
+  readonly owner: Owner;
+  /** The owner's UDP endpoints, as `host:port` or `[address]:port`. */
+  readonly udp: readonly string[];
+  readonly outcome?: Outcome;
+}
+
+/** All that a client needs to get back in. On the wire it is a MessagePack map, with `match` as JSON text. */
+export interface Rejoin<Match = MatchInfo> {
+  readonly match: Match;
+  /** The number of the tail's first frame. */
+  readonly frame: number;
+  /** The tail follows on from the frames that the client said it has, so it keeps its state. */
+  readonly continues: boolean;
+  /** The gzipped state at `frame`. Absent at frame 0, and where the client keeps its state. */
+  readonly keyframe?: Uint8Array;
+  /** Frames, each with its length, as in the stream. */
+  readonly tail: Uint8Array;
+}
+
+export type TicketStatus =
+  | { readonly status: "waiting" | "cancelled" }
+  | { readonly status: "matched"; readonly seatToken: string };
+
+export interface Endpoint {
+  readonly host: string;
+  readonly port: number;
+}
+
+export function parseEndpoint(text: string): Endpoint {
+  const [, bracketed, plain, port] = /^(?:\[([0-9a-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  if (!host || Number(port) < 1 || Number(port) > 65535)
+    throw new RangeError(`Expected HOST:PORT or [IPv6]:PORT, not ${JSON.stringify(text)}`);
+  return { host, port: Number(port) };
+}
+
+export function formatEndpoint({ host, port }: Endpoint): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}

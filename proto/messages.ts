@@ -1,0 +1,71 @@
+// The records of the stream from a client to its room:
+//
+//   length varint | type u8 | payload
+//
+//   0 command   its bytes; commands are numbered by their order, from the accept's next command
+//   1 held      heldBytes bytes
+//   2 stamp     frame varint: when the inputs that follow were given
+//   3 checksum  frames stepped varint | CRC-32 of the saved state u32
+//   4 hash      frames stepped varint | SHA-256 of the saved state (32)
+//   5 result    frames stepped varint | JSON text, UTF-8
+import { Malformed, type Reader, Writer } from "./bytes.ts";
+import { MAX_RESULT_BYTES } from "./limits.ts";
+
+export const MAX_MESSAGE_BYTES = MAX_RESULT_BYTES + 16;
+
+export type Report =
+  | { readonly type: "checksum"; readonly frame: number; readonly value: number }
+  | { readonly type: "hash"; readonly frame: number; readonly value: Uint8Array }
+  | { readonly type: "result"; readonly frame: number; readonly value: string };
+
+export type Message =
+  | { readonly type: "command" | "held"; readonly bytes: Uint8Array }
+  | { readonly type: "stamp"; readonly frame: number }
+  | Report;
+
+const TYPES = ["command", "held", "stamp", "checksum", "hash", "result"] as const;
+
+export function writeMessage(out: Writer, message: Message): void {
+  const record = new Writer(16).u8(TYPES.indexOf(message.type));
+  if ("frame" in message) record.varint(message.frame);
+  else record.put(message.bytes);
+  if (message.type === "checksum") record.u32(message.value);
+  else if (message.type === "hash") record.put(message.value);
+  else if (message.type === "result") record.put(new TextEncoder().encode(message.value));
+  out.varint(record.at).put(record.bytes, 0, record.at);
+}
+
+export function readMessage(record: Reader): Message {
+  const message = readPayload(record, TYPES[record.u8()]);
+  record.finish();
+  return message;
+}
+
+function readPayload(record: Reader, type: Message["type"] | undefined): Message {
+  switch (type) {
+    case "command":
+    case "held":
+      return { type, bytes: record.take(record.left) };
+    case "stamp":
+      return { type, frame: record.varint() };
+    case "checksum":
+      return { type, frame: record.varint(), value: record.u32() };
+    case "hash":
+      return { type, frame: record.varint(), value: record.take(32) };
+    case "result":
+      return { type, frame: record.varint(), value: jsonText(record.take(record.left)) };
+    default:
+      throw new Malformed("an unknown message type");
+  }
+}
+
+function jsonText(bytes: Uint8Array): string {
+  try {
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    // Writing it again rejects what parses but is nested too deeply to store.
+    JSON.stringify([[[JSON.parse(text)]]]);
+    return text;
+  } catch {
+    throw new Malformed("a result is not JSON");
+  }
+}

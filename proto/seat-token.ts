@@ -1,0 +1,46 @@
+// A seat token is the text `<claim>.<secret>`, both in hexadecimal. The claim is public and goes into each hello:
+//
+//   version u8 | match id (16) | seat u8 | expiry in seconds since 1970, u32
+//
+// The secret is HMAC-SHA-256 of the claim under the cluster's seat key, so any worker or gateway can work it out.
+import { hmac } from "@noble/hashes/hmac.js";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
+import { Reader, Writer } from "./bytes.ts";
+import { TickmeshError } from "./errors.ts";
+
+export const CLAIM_BYTES = 22;
+const CLAIM_VERSION = 1;
+
+export interface Claim {
+  readonly matchId: string;
+  readonly seat: number;
+  readonly expiresMs: number;
+}
+
+export interface SeatToken extends Claim {
+  readonly text: string;
+  readonly claim: Uint8Array;
+  readonly secret: Uint8Array;
+}
+
+export function secretOf(seatKey: Uint8Array, claim: Uint8Array): Uint8Array {
+  return hmac(sha256, seatKey, claim);
+}
+
+export function issueSeatToken(seatKey: Uint8Array, { matchId, seat, expiresMs }: Claim): string {
+  const claim = new Writer().u8(CLAIM_VERSION).put(hexToBytes(matchId)).u8(seat).u32(expiresMs / 1000).finish();
+  return `${bytesToHex(claim)}.${bytesToHex(secretOf(seatKey, claim))}`;
+}
+
+export function readClaim(claim: Uint8Array): Claim {
+  const reader = new Reader(claim, 1);
+  return { matchId: bytesToHex(reader.take(16)), seat: reader.u8(), expiresMs: reader.u32() * 1000 };
+}
+
+/** Checks the form alone: only a holder of the seat key can tell whether the secret is right. */
+export function parseSeatToken(text: string): SeatToken {
+  if (!/^[0-9a-f]{44}\.[0-9a-f]{64}$/.test(text)) throw new TickmeshError("unauthorized", "That is not a seat token");
+  const claim = hexToBytes(text.slice(0, 2 * CLAIM_BYTES));
+  return { ...readClaim(claim), text, claim, secret: hexToBytes(text.slice(2 * CLAIM_BYTES + 1)) };
+}

@@ -1,0 +1,60 @@
+import { equalBytes } from "@noble/ciphers/utils.js";
+import { errors, jwtVerify } from "jose";
+import { text } from "../../platform/queue-rules.ts";
+import { describeIssue } from "../../platform/validation.ts";
+import { messageOf, TickmeshError } from "../../proto/errors.ts";
+import type { Runtime } from "../../proto/runtime.ts";
+import { parseSeatToken, type SeatToken, secretOf } from "../../proto/seat-token.ts";
+import type { Exchange } from "./exchange.ts";
+
+const playerName = text(128);
+
+export interface Login {
+  readonly guests: boolean;
+  /** The key of the studio's HS256 tokens, whose `sub` names the player. */
+  readonly key: Uint8Array | undefined;
+}
+
+export interface Identity {
+  /** Guests and the studio's players are kept apart, so a guest cannot pose as one of those. */
+  readonly account: string;
+  readonly player: string;
+}
+
+function credentialOf({ authorization }: Exchange): [scheme: string, credential: string] {
+  const [, scheme, credential] = /^(bearer|guest) +(\S+)$/i.exec(authorization ?? "") ?? [];
+  if (!scheme || !credential)
+    throw new TickmeshError("unauthorized", "Expected the header `Authorization: Bearer <token>` or `Guest <name>`");
+  return [scheme.toLowerCase(), credential];
+}
+
+export async function identify(exchange: Exchange, login: Login, runtime: Runtime): Promise<Identity> {
+  const [scheme, credential] = credentialOf(exchange);
+  if (scheme === "guest" && !login.guests) throw new TickmeshError("guests-not-allowed", "This server needs a login token");
+  let name: unknown;
+  try {
+    name = scheme === "guest" ? decodeURIComponent(credential) : await subjectOf(credential, login, runtime);
+  } catch (error) {
+    const code = error instanceof errors.JWTExpired ? "token-expired" : "unauthorized";
+    throw new TickmeshError(code, `The login was refused: ${messageOf(error)}`);
+  }
+  const player = playerName.safeParse(name);
+  if (!player.success) throw new TickmeshError("bad-request", `The player's name: ${describeIssue(player.error)}`);
+  return { account: `${scheme === "guest" ? "guest" : "user"}:${player.data}`, player: player.data };
+}
+
+async function subjectOf(token: string, { key }: Login, runtime: Runtime): Promise<unknown> {
+  if (!key) throw new Error("this server has no login key");
+  const options = { algorithms: ["HS256"], requiredClaims: ["sub", "exp"], currentDate: new Date(runtime.wallMs()) };
+  return (await jwtVerify(token, key, options)).payload.sub;
+}
+
+/** The seat whose token the request bears, which must belong to the match in its path. */
+export function seatOf(exchange: Exchange, seatKey: Uint8Array, runtime: Runtime): SeatToken {
+  const token = parseSeatToken(credentialOf(exchange)[1]);
+  if (!equalBytes(token.secret, secretOf(seatKey, token.claim)))
+    throw new TickmeshError("unauthorized", "This cluster did not issue that seat token");
+  if (token.expiresMs <= runtime.wallMs()) throw new TickmeshError("token-expired", "The seat token has expired");
+  if (token.matchId !== exchange.params.match) throw new TickmeshError("wrong-match", "The seat token is for another match");
+  return token;
+}

@@ -1,0 +1,40 @@
+import { ERROR_STATUS, type TickmeshError } from "../../proto/errors.ts";
+
+/** One HTTP request, apart from the server that took it. */
+export interface Exchange {
+  readonly params: Readonly<Record<string, string | undefined>>;
+  readonly query: unknown;
+  readonly authorization: string | undefined;
+  /** The length that the request declares for its body. */
+  readonly bodyBytes: number | undefined;
+  /** Reads the body, which nothing has done before. Throws `too-large` past the limit. */
+  body(limitBytes: number): Promise<Uint8Array>;
+  /** Calls back once the reply is sent or the client has gone. */
+  onClose(call: () => void): void;
+  /** Cuts the connection. */
+  abort(): void;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: Uint8Array | string;
+}
+
+export interface Route {
+  readonly method: "GET" | "POST" | "PUT" | "DELETE";
+  /** With `:name` for each parameter. */
+  readonly path: string;
+  handle(exchange: Exchange): Promise<Reply>;
+}
+
+export function reply(type: string, body: Reply["body"], status = 200, headers: Reply["headers"] = {}): Reply {
+  return { status, body, headers: { "content-type": type, "cache-control": "no-store", ...headers } };
+}
+
+export const json = (value: unknown): Reply => reply("application/json", JSON.stringify(value));
+
+export function refusal({ code, message, retryAfterMs }: TickmeshError): Reply {
+  const headers: Reply["headers"] = retryAfterMs === undefined ? {} : { "retry-after": String(Math.ceil(retryAfterMs / 1000)) };
+  return reply("application/json", JSON.stringify({ code, message, retryAfterMs }), ERROR_STATUS[code], headers);
+}

@@ -1,0 +1,129 @@
+import { Counter, Gauge } from "prom-client";
+import type { GatewayLimits } from "../../platform/config.ts";
+import type { Context } from "../../platform/context.ts";
+import { type Mail, matchTopic } from "../../platform/mail.ts";
+import type { MatchmakerApi, SnapshotApi } from "../../platform/services.ts";
+import { TickmeshError } from "../../proto/errors.ts";
+import { every, randomShare } from "../../proto/runtime.ts";
+import { Admission, type Entrant } from "./admission.ts";
+import type { Login } from "./auth.ts";
+import { type Exchange, type Reply, type Route, refusal } from "./exchange.ts";
+import { Matches } from "./matches.ts";
+import { playerRoutes, seatRoutes } from "./routes.ts";
+
+const SLOT_MS = 500;
+const UPLOAD_SLOTS = 8;
+
+export interface GatewayParts {
+  readonly login: Login;
+  readonly seatKey: Uint8Array;
+  readonly matchmaker: MatchmakerApi;
+  readonly snapshots: SnapshotApi;
+  readonly mail: Mail;
+  readonly limits: GatewayLimits;
+}
+
+/** The public API, apart from the HTTP server. It keeps only caches, so any replica serves any seat. */
+export class Gateway {
+  readonly routes: readonly Route[];
+  readonly matches: Matches;
+  private readonly context: Context;
+  readonly limits: GatewayLimits;
+  private readonly lanes: Record<"rejoin" | "upload", Admission>;
+  private readonly refusals: Counter<"reason">;
+  private readonly servedBytes: Counter;
+  private readonly stops: (() => void)[];
+  private held = 0;
+
+  constructor(context: Context, parts: GatewayParts) {
+    const { runtime, metrics } = context;
+    const { limits, mail, snapshots } = parts;
+    const lane = (slots: number): Admission =>
+      new Admission({ slots, queue: limits.queue, slotMs: SLOT_MS, slowBytes: limits.slowBytes });
+    const lanes = { rejoin: lane(limits.slots), upload: lane(UPLOAD_SLOTS) };
+    const matches = new Matches(runtime, snapshots, limits.cacheBytes);
+    this.context = context;
+    this.limits = limits;
+    this.lanes = lanes;
+    this.matches = matches;
+    const routeParts = { ...parts, runtime, matches, admit: this.admit.bind(this), hold: this.hold.bind(this) };
+    this.routes = [...playerRoutes(routeParts), ...seatRoutes(routeParts)];
+    const registers = [metrics];
+    this.refusals = new Counter({
+      name: "tickmesh_requests_refused_total",
+      help: "HTTP requests that were refused, by reason. Those that were shed are `busy`.",
+      labelNames: ["reason"],
+      registers,
+    });
+    this.servedBytes = new Counter({ name: "tickmesh_served_bytes_total", help: "Bytes of reply bodies.", registers });
+    new Gauge({
+      name: "tickmesh_rejoins",
+      help: "Rejoin requests that have a slot, and that wait for one.",
+      labelNames: ["state"],
+      registers,
+      collect() {
+        for (const state of ["running", "waiting"] as const) this.set({ state }, lanes.rejoin.load[state]);
+      },
+    });
+    this.stops = [
+      mail.subscribe(matchTopic, ({ matchId, change }) => matches.changed(matchId, change)),
+      every(runtime, SLOT_MS / 4, () => {
+        for (const admission of Object.values(lanes)) admission.tick(runtime.now());
+      }),
+      every(runtime, 2000, () => matches.purge()),
+      () => matches.waiters.wakeAll(),
+    ];
+  }
+
+  /** Never throws. */
+  async serve(route: Route, exchange: Exchange): Promise<Reply> {
+    try {
+      const reply = await route.handle(exchange);
+      this.servedBytes.inc(reply.body.length);
+      return reply;
+    } catch (error) {
+      return this.refuse(error);
+    }
+  }
+
+  refuse(error: unknown): Reply {
+    if (error instanceof TickmeshError) {
+      this.refusals.inc({ reason: error.code });
+      return refusal(error);
+    }
+    this.context.log.error({ err: error }, "A request failed");
+    return this.refuse(new TickmeshError("internal", "The server failed; its log has the cause"));
+  }
+
+  stop(): void {
+    for (const stop of this.stops.splice(0)) stop();
+  }
+
+  private admit(lane: "rejoin" | "upload", key: string, exchange: Exchange): Promise<Entrant> {
+    const { runtime } = this.context;
+    return new Promise((resolve, reject) => {
+      const shed = (retryAfterMs?: number): void => reject(new TickmeshError("busy", "The gateway is busy; try again", retryAfterMs));
+      const entrant: Entrant = {
+        key,
+        transferBytes: undefined,
+        admit: () => resolve(entrant),
+        shed,
+        cut: () => {
+          shed();
+          exchange.abort();
+        },
+      };
+      this.lanes[lane].enter(entrant, runtime.now());
+      exchange.onClose(() => this.lanes[lane].leave(entrant, runtime.now()));
+    });
+  }
+
+  private hold(exchange: Exchange): void {
+    if (this.held >= this.limits.heldRequests) {
+      const retryAfterMs = Math.round(1000 + 4000 * randomShare(this.context.runtime));
+      throw new TickmeshError("busy", "The gateway holds too many requests; try again", retryAfterMs);
+    }
+    this.held++;
+    exchange.onClose(() => this.held--);
+  }
+}

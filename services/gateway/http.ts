@@ -1,0 +1,92 @@
+import type { Server } from "node:http";
+import type { Duplex } from "node:stream";
+import cors from "@fastify/cors";
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
+import getRawBody from "raw-body";
+import { asBuffer } from "../../platform/buffers.ts";
+import { TickmeshError } from "../../proto/errors.ts";
+import type { Exchange, Reply } from "./exchange.ts";
+import type { Gateway } from "./gateway.ts";
+import { endWith, SocketProxy } from "./socket-proxy.ts";
+
+/** A connection on which nothing moves for this long is closed. Held requests are answered well within it. */
+const IDLE_MS = 30_000;
+/** The longest that a request may take to arrive: the largest keyframe at 1 Mbit/s. */
+const REQUEST_MS = 150_000;
+
+export interface GatewayHttp {
+  /** Routes may be added until `ready` is called. */
+  readonly app: FastifyInstance;
+  readonly server: Server;
+  close(): Promise<void>;
+}
+
+export async function createHttp(gateway: Gateway): Promise<GatewayHttp> {
+  const malformed = (error: Error): Reply => gateway.refuse(new TickmeshError("bad-request", error.message));
+  const app = Fastify({
+    connectionTimeout: IDLE_MS,
+    requestTimeout: REQUEST_MS,
+    http: { headersTimeout: 10_000, connectionsCheckingInterval: 5000 },
+    exposeHeadRoutes: false,
+    frameworkErrors: (error, _, reply) => send(reply, malformed(error)),
+    clientErrorHandler(error, socket: Duplex) {
+      if (error.code === "HPE_HEADER_OVERFLOW") endWith(socket, gateway.refuse(new TickmeshError("too-large", "The headers are over 16 KB")));
+      else if (error.code?.startsWith("HPE_")) endWith(socket, malformed(error));
+      else socket.destroy();
+    },
+  });
+  // No request is authorised by a cookie, so a page on any origin may call.
+  await app.register(cors, { origin: "*", methods: ["GET", "POST", "PUT", "DELETE"], maxAge: 7200, exposedHeaders: ["retry-after"] });
+  // A route reads its own body, once it knows who is asking and has a slot.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", (_request, _body, done) => done(null));
+  for (const route of gateway.routes) {
+    app.route({
+      method: route.method,
+      url: route.path,
+      handler: async (request, reply) => send(reply, await gateway.serve(route, exchangeOf(request, reply))),
+    });
+  }
+  app.setNotFoundHandler(({ method }, reply) =>
+    send(reply, gateway.refuse(new TickmeshError("not-found", `There is no ${method} route at this path`))),
+  );
+  app.setErrorHandler((error: Error & { statusCode?: number }, _, reply) =>
+    send(reply, (error.statusCode ?? 500) < 500 ? malformed(error) : gateway.refuse(error)),
+  );
+  const proxy = new SocketProxy(gateway);
+  app.server.on("upgrade", (request, socket, head) => void proxy.pass(request, socket, head));
+  return {
+    app,
+    server: app.server,
+    async close() {
+      proxy.close();
+      const force = setTimeout(() => app.server.closeAllConnections(), 500);
+      await new Promise((resolve) => app.server.close(resolve));
+      clearTimeout(force);
+    },
+  };
+}
+
+function send(reply: FastifyReply, { status, headers, body }: Reply): FastifyReply {
+  // A body that was not read would otherwise be read to its end, however long, to keep the connection.
+  if (!reply.request.raw.complete && reply.request.method !== "GET") reply.header("connection", "close");
+  return reply.code(status).headers(headers).send(typeof body === "string" ? body : asBuffer(body));
+}
+
+function exchangeOf({ params, query, headers, raw }: FastifyRequest, reply: FastifyReply): Exchange {
+  const length = headers["content-length"];
+  return {
+    params: params as Exchange["params"],
+    query,
+    authorization: headers.authorization,
+    bodyBytes: length === undefined ? undefined : Number(length),
+    body: (limit) =>
+      getRawBody(raw, { limit, length }).catch((error: { status?: number }) => {
+        throw error.status === 413
+          ? new TickmeshError("too-large", `The body is over the limit of ${limit} bytes`)
+          : new TickmeshError("bad-request", "The body ended early");
+      }),
+    onClose: (call) => (reply.raw.closed ? call() : void reply.raw.once("close", call)),
+    abort: () => reply.raw.destroy(),
+  };
+}

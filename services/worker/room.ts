@@ -1,0 +1,175 @@
+import { ticksIn } from "../../platform/queue-rules.ts";
+import type { Setup } from "../../platform/records.ts";
+import { Malformed, Writer } from "../../proto/bytes.ts";
+import { FrameEncoder } from "../../proto/frame-codec.ts";
+import { FrameLog } from "../../proto/frame-log.ts";
+import { MAX_LOG_BYTES } from "../../proto/limits.ts";
+import type { Outcome } from "../../proto/match.ts";
+import type { Message, Report } from "../../proto/messages.ts";
+import type { ServerEvent } from "../../sim/game.ts";
+import { KeyframeUpload, UPLOAD_PATIENCE_MS } from "./keyframe-upload.ts";
+import { type Decision, ResultVote } from "./result-vote.ts";
+import { Seat, SeatRules } from "./seat.ts";
+import { type Desync, StateVotes } from "./state-votes.ts";
+
+/** A room keeps this much of its log in memory, and all that is not yet durable. */
+const KEEP_MS = 120_000;
+/** After this many reloads a seat is left with the state that it has, so a broken game cannot loop. */
+export const MAX_RELOADS = 5;
+
+/** The rules of a match, as a state machine: inputs and ticks go in; frames, orders and an outcome come out. */
+export class Room {
+  readonly setup: Setup;
+  readonly seats: readonly Seat[];
+  readonly log = new FrameLog();
+  /** Frames before this one are in the store. */
+  durableFrames = 0;
+  /** The agreed keyframe that is not yet in the store. */
+  upload: KeyframeUpload | undefined;
+  /** Seats that must load the last keyframe before their reports count again. */
+  readonly reloading = new Set<number>();
+  outcome: Outcome | undefined;
+
+  private playing = false;
+  private ticks = 0;
+  private waitedTicks = 0;
+  private lastAgreedKeyframe = 0;
+  private events: ServerEvent[] = [];
+  private readonly reloads: number[];
+  private readonly encoder: FrameEncoder;
+  private readonly draft = new Writer();
+  private readonly stateVotes: StateVotes;
+  private readonly resultVote: ResultVote;
+
+  constructor(setup: Setup, onDesync: (desync: Desync) => void) {
+    const { rules, heldBytes } = setup;
+    const seatRules = new SeatRules(rules, heldBytes);
+    this.setup = setup;
+    this.seats = setup.seats.map((_, index) => new Seat(index, seatRules));
+    this.reloads = this.seats.map(() => 0);
+    this.encoder = new FrameEncoder(this.seats.length, heldBytes);
+    this.resultVote = new ResultVote(rules, this.seats);
+    this.stateVotes = new StateVotes(rules, this.seats, {
+      agreed: (frame) => this.orderReloads(this.resultVote.claimantsBefore(frame)),
+      keyframeAgreed: (frame, hash, holders) => this.fetchKeyframe(frame, hash, holders),
+      desync: (desync) => {
+        if (desync.outvoted.some((seat) => this.reloads[seat]! <= MAX_RELOADS)) onDesync(desync);
+        this.orderReloads(desync.outvoted);
+      },
+    });
+  }
+
+  /** Throws Malformed for what no correct client sends. */
+  receive(seat: Seat, message: Message): void {
+    switch (message.type) {
+      case "stamp":
+        return seat.stamp(message.frame, this.log.nextFrame);
+      case "held":
+        return seat.hold(message.bytes);
+      case "command":
+        return seat.command(message.bytes);
+      default:
+        return this.report(seat.index, message);
+    }
+  }
+
+  /** Puts an event into the next frame. */
+  announce(event: ServerEvent): void {
+    this.events.push(event);
+  }
+
+  tick(): void {
+    if (this.outcome) return;
+    this.ticks++;
+    for (const seat of this.seats) seat.age(this.playing);
+    if (!this.playing) this.considerStart();
+    if (!this.playing) return;
+    if (this.setup.rules.mode === "optimistic" || this.inputsAreIn()) this.closeFrame();
+    this.stateVotes.tick(this.ticks, this.durableFrames);
+    this.upload?.tick(this.seats, ticksIn(UPLOAD_PATIENCE_MS, this.setup.rules));
+    this.considerEnd();
+  }
+
+  abandon(reason: NonNullable<Outcome["reason"]>): void {
+    this.end({ verdict: "abandoned", frame: this.log.nextFrame, reason });
+  }
+
+  private considerStart(): void {
+    const { rules } = this.setup;
+    const late = this.ticks >= ticksIn(rules.readyTimeoutMs, rules);
+    if (!late && this.seats.some(({ ready, presence }) => !ready && presence !== "left")) return;
+    const ready = this.seats.filter((seat) => seat.ready && seat.presence !== "left").length;
+    if (ready === 0 || (ready < this.seats.length && rules.noShow === "cancel")) {
+      this.abandon("no-show");
+      return;
+    }
+    this.playing = true;
+    this.ticks = 0;
+    // The time that a seat has to come back starts with the match.
+    for (const seat of this.seats) if (seat.presence === "away") seat.silentTicks = 0;
+  }
+
+  private inputsAreIn(): boolean {
+    const late = this.seats.filter((seat) => seat.holdsUp(this.log.nextFrame));
+    const { rules } = this.setup;
+    if (late.length > 0 && ++this.waitedTicks <= ticksIn(rules.strictTimeoutMs, rules)) return false;
+    for (const seat of late) seat.lagging = true;
+    this.waitedTicks = 0;
+    return true;
+  }
+
+  private closeFrame(): void {
+    const { log, draft } = this;
+    const { rules } = this.setup;
+    const frame = log.nextFrame;
+    const base = frame % rules.keyframeInterval === 0;
+    for (const seat of this.seats) seat.close(frame);
+    draft.at = 0;
+    this.encoder.write(draft, this.seats, this.events, base ? log.hash : undefined);
+    log.add(draft.bytes, 0, draft.at);
+    if (this.events.length > 0) this.events = [];
+    if (!base) return;
+    const keepFrames = Math.max(ticksIn(KEEP_MS, rules), this.stateVotes.rememberFrames);
+    log.dropBefore(Math.min(this.durableFrames, frame - keepFrames));
+  }
+
+  private report(seat: number, report: Report): void {
+    if (report.frame > this.log.nextFrame) throw new Malformed(`a report on frame ${report.frame}, which is yet to come`);
+    if (this.reloading.has(seat)) return;
+    this.resultVote.reach(seat, report.frame);
+    if (report.type === "result") this.resultVote.claim(seat, report.frame, report.value);
+    else this.stateVotes.report(seat, report, this.log.nextFrame);
+  }
+
+  private orderReloads(seats: readonly number[]): void {
+    for (const seat of seats) {
+      if (this.reloading.has(seat) || ++this.reloads[seat]! > MAX_RELOADS) continue;
+      this.reloading.add(seat);
+      this.stateVotes.withdraw(seat);
+      this.resultVote.withdraw(seat);
+    }
+  }
+
+  private fetchKeyframe(frame: number, hash: string, holders: (seat: number) => boolean): void {
+    if (frame <= this.lastAgreedKeyframe || frame < this.log.firstFrame) return;
+    this.lastAgreedKeyframe = frame;
+    this.upload = new KeyframeUpload({ frame, hash, offset: this.log.seek(frame).offset }, holders);
+  }
+
+  private considerEnd(): void {
+    const { rules } = this.setup;
+    const { pending } = this.resultVote;
+    const decision = pending ? this.resultVote.decide(this.ticks, this.durableFrames) : undefined;
+    if (decision) this.end(decision);
+    else if (this.ticks >= ticksIn(rules.maxMatchMs, rules) || this.log.queue.end > MAX_LOG_BYTES) this.abandon("too-long");
+    // A claim that is pending in an empty room is decided as soon as its frame is durable.
+    else if (!pending && this.seats.every(hasLeft)) this.abandon("empty");
+  }
+
+  private end(decision: Decision): void {
+    this.outcome ??= { ...decision, left: this.seats.filter(hasLeft).map(({ index }) => index) };
+    this.upload = undefined;
+  }
+}
+
+const hasLeft = ({ presence }: Seat): boolean => presence === "left";

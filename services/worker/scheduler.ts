@@ -1,0 +1,78 @@
+/** 240 slots a second, so that rooms at 10, 15, 20, 30 and 60 Hz all tick at the start of one. */
+export const SLOT_MS = 1000 / 240;
+/** A room that is later than this skips the missed ticks rather than send them in a burst. */
+const STALL_MS = 250;
+/** More slots than the longest period has. */
+const WHEEL_SLOTS = 512;
+
+export interface Scheduled {
+  readonly periodMs: number;
+  dueMs: number;
+  /** A stopped room leaves the wheel when it is next due. */
+  readonly stopped: boolean;
+}
+
+/** A timing wheel that spreads rooms across their period. It reads no clock. */
+export class Scheduler<Room extends Scheduled> {
+  private readonly wheel: Room[][] = Array.from({ length: WHEEL_SLOTS }, () => []);
+  private nextSlot: number;
+
+  constructor(nowMs: number) {
+    this.nextSlot = slotOf(nowMs);
+  }
+
+  get nextDeadlineMs(): number {
+    return this.nextSlot * SLOT_MS;
+  }
+
+  /** Gives the room the emptiest slot of its first period. */
+  add(room: Room): void {
+    let best = this.nextSlot;
+    for (let slot = best + 1; slot < this.nextSlot + slotOf(room.periodMs); slot++)
+      if (this.roomsAt(slot).length < this.roomsAt(best).length) best = slot;
+    room.dueMs = best * SLOT_MS;
+    this.roomsAt(best).push(room);
+  }
+
+  /** Ticks every room that is due, passing the time at which it was. */
+  run(nowMs: number, tick: (room: Room, dueMs: number) => void): void {
+    if (nowMs - this.nextDeadlineMs > STALL_MS) this.skipStall(nowMs, tick);
+    for (; this.nextDeadlineMs <= nowMs; this.nextSlot++) {
+      const rooms = this.roomsAt(this.nextSlot);
+      for (const room of rooms) {
+        if (room.stopped) continue;
+        tick(room, room.dueMs);
+        this.reschedule(room, 1);
+      }
+      rooms.length = 0;
+    }
+  }
+
+  /** Each room ticks once if it is overdue, and moves its start by whole periods, so the rooms stay spread out. */
+  private skipStall(nowMs: number, tick: (room: Room, dueMs: number) => void): void {
+    const rooms = this.wheel.flatMap((slot) => slot.splice(0)).filter(({ stopped }) => !stopped);
+    this.nextSlot = slotOf(nowMs);
+    for (const room of rooms) {
+      const missed = Math.max(0, Math.ceil((nowMs - room.dueMs) / room.periodMs));
+      if (missed > 0) tick(room, room.dueMs);
+      this.reschedule(room, missed);
+    }
+  }
+
+  private reschedule(room: Room, periods: number): void {
+    room.dueMs += periods * room.periodMs;
+    // Sums of periods drift by rounding, so a time that is all but on a slot is put back on it.
+    const slot = slotOf(room.dueMs);
+    if (Math.abs(room.dueMs - slot * SLOT_MS) < 0.01) room.dueMs = slot * SLOT_MS;
+    this.roomsAt(Math.max(slot, this.nextSlot)).push(room);
+  }
+
+  private roomsAt(slot: number): Room[] {
+    return this.wheel[slot % WHEEL_SLOTS]!;
+  }
+}
+
+/** The first slot that does not begin before `timeMs`. */
+function slotOf(timeMs: number): number {
+  return Math.max(0, Math.ceil((timeMs - 0.01) / SLOT_MS));
+}

@@ -1,0 +1,164 @@
+import { type QueueRules, seatBudgetBytes, ticksIn } from "../../platform/queue-rules.ts";
+import { copy, Malformed } from "../../proto/bytes.ts";
+import type { SeatDraft } from "../../proto/frame-codec.ts";
+import { MAX_REFUSALS_RETOLD, MAX_WAITING_BYTES, MAX_WAITING_COMMANDS } from "../../proto/limits.ts";
+import type { Presence } from "../../sim/game.ts";
+
+/** A queue's rules in the units that a seat counts in. Time is in ticks, so a stalled worker sends nobody away. */
+export class SeatRules {
+  readonly heldBytes: number;
+  readonly strict: boolean;
+  readonly inputDelayFrames: number;
+  readonly maxCommandBytes: number;
+  readonly budgetBytes: number;
+  readonly commandLimitFrames: number;
+  readonly predictFrames: number;
+  readonly awayTicks: number;
+  readonly leftTicks: number;
+
+  constructor(rules: QueueRules, heldBytes: number) {
+    this.heldBytes = heldBytes;
+    this.strict = rules.mode === "strict";
+    this.inputDelayFrames = rules.inputDelayFrames;
+    this.maxCommandBytes = rules.maxCommandBytes;
+    this.budgetBytes = seatBudgetBytes(rules);
+    this.commandLimitFrames = ticksIn(rules.commandLimitMs, rules);
+    this.predictFrames = rules.hz;
+    // At a low rate, one late packet is not yet silence.
+    this.awayTicks = Math.max(3, ticksIn(rules.awayAfterMs, rules));
+    this.leftTicks = Math.max(this.awayTicks + 1, ticksIn(rules.leftAfterMs, rules));
+  }
+}
+
+interface Stamped {
+  readonly frame: number;
+  readonly bytes: Uint8Array;
+}
+
+const NONE: readonly never[] = [];
+
+/** A player's place in a room: the inputs that wait for a frame, and the seat's part of the frame last closed. */
+export class Seat implements SeatDraft {
+  readonly index: number;
+  readonly held: Uint8Array;
+  predicted = false;
+  presence: Presence = "away";
+  settling: readonly (Uint8Array | undefined)[] = NONE;
+
+  ready = false;
+  silentTicks = 0;
+  /** The number of the next command to arrive. */
+  nextCommand = 0;
+  /** The latest refused commands, for a client that skips those frames by loading a keyframe. */
+  readonly refused: number[] = [];
+  /** Strict mode: it ran out the timeout, so nobody waits for it until it has caught up. */
+  lagging = false;
+
+  private readonly rules: SeatRules;
+  /** The held bytes that the client last gave; `held` differs only once prediction has run out. */
+  private readonly given: Uint8Array;
+  private givenChanged = false;
+  private fresh = false;
+  private missedFrames = 0;
+  private stampFrame = 0;
+  /** Strict mode: the seat's input is whole for every frame before this one. */
+  private wholeBefore = 0;
+  private readonly delayedHeld: Stamped[] = [];
+  private readonly waiting: Stamped[] = [];
+  private waitingBytes = 0;
+  /** A command may take this below zero, so a large one lands whole and those behind it wait. */
+  private creditBytes = 0;
+
+  constructor(index: number, rules: SeatRules) {
+    this.index = index;
+    this.rules = rules;
+    this.held = new Uint8Array(rules.heldBytes);
+    this.given = new Uint8Array(rules.heldBytes);
+  }
+
+  /** A packet arrived. It is `whole` if none of the seat's input is known to be missing. */
+  hear(whole: boolean): void {
+    if (this.presence === "away") this.presence = "present";
+    this.silentTicks = 0;
+    if (whole) this.fresh = true;
+  }
+
+  stamp(frame: number, openFrame: number): void {
+    this.stampFrame = Math.min(frame, openFrame + (this.rules.strict ? this.rules.inputDelayFrames : 0));
+    this.wholeBefore = Math.max(this.wholeBefore, this.stampFrame);
+  }
+
+  hold(bytes: Uint8Array): void {
+    if (bytes.length !== this.rules.heldBytes) throw new Malformed("held input of the wrong length");
+    if (this.rules.strict) {
+      while ((this.delayedHeld.at(-1)?.frame ?? -1) >= this.stampFrame) this.delayedHeld.pop();
+      this.delayedHeld.push({ frame: this.stampFrame, bytes });
+    } else this.give(bytes);
+  }
+
+  command(bytes: Uint8Array): void {
+    if (bytes.length > this.rules.maxCommandBytes) throw new Malformed("a command over the queue's size limit");
+    // Twice a client's own limit, since a restarted client does not know what its predecessor left waiting.
+    if (this.waiting.length >= 2 * MAX_WAITING_COMMANDS || this.waitingBytes >= 2 * MAX_WAITING_BYTES)
+      throw new Malformed("too many commands are waiting");
+    this.waiting.push({ frame: this.stampFrame, bytes });
+    this.waitingBytes += bytes.length;
+    this.nextCommand++;
+  }
+
+  leave(): void {
+    this.presence = "left";
+  }
+
+  /** Counts one tick of silence. A seat that is still loading cannot time out of the match. */
+  age(playing: boolean): void {
+    const silent = ++this.silentTicks;
+    if (silent <= this.rules.awayTicks || this.presence === "left") return;
+    this.presence = playing && silent > this.rules.leftTicks ? "left" : "away";
+  }
+
+  /** Strict mode: whether `frame` must wait for this seat. */
+  holdsUp(frame: number): boolean {
+    if (this.wholeBefore > frame) this.lagging = false;
+    return this.presence === "present" && !this.lagging && this.wholeBefore <= frame;
+  }
+
+  /** Decides the seat's part of `frame`. */
+  close(frame: number): void {
+    const { rules } = this;
+    if (rules.strict) while ((this.delayedHeld[0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld.shift()!.bytes);
+    const gone = this.presence === "left";
+    this.predicted = gone || !(rules.strict ? this.wholeBefore > frame : this.fresh);
+    this.fresh = false;
+    this.missedFrames = this.predicted ? this.missedFrames + 1 : 0;
+    if (gone || this.missedFrames > rules.predictFrames) {
+      this.held.fill(0);
+      this.givenChanged = true;
+    } else if (this.givenChanged) {
+      copy(this.given, 0, rules.heldBytes, this.held, 0);
+      this.givenChanged = false;
+    }
+    this.creditBytes = Math.min(this.creditBytes + rules.budgetBytes, rules.budgetBytes);
+    this.settling = this.waiting.length > 0 ? this.settle(frame) : NONE;
+  }
+
+  private give(bytes: Uint8Array): void {
+    copy(bytes, 0, bytes.length, this.given, 0);
+    this.givenChanged = true;
+  }
+
+  private settle(frame: number): (Uint8Array | undefined)[] {
+    const settling: (Uint8Array | undefined)[] = [];
+    const firstNumber = this.nextCommand - this.waiting.length;
+    for (const command of this.waiting) {
+      if (this.creditBytes <= 0 || command.frame > frame) break;
+      const tooOld = frame - command.frame > this.rules.commandLimitFrames;
+      if (tooOld && this.refused.push(firstNumber + settling.length) > MAX_REFUSALS_RETOLD) this.refused.shift();
+      settling.push(tooOld ? undefined : command.bytes);
+      this.creditBytes -= 1 + (tooOld ? 0 : command.bytes.length);
+      this.waitingBytes -= command.bytes.length;
+    }
+    this.waiting.splice(0, settling.length);
+    return settling;
+  }
+}

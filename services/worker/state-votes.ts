@@ -1,0 +1,102 @@
+import { bytesToHex } from "@noble/hashes/utils.js";
+import { type QueueRules, ticksIn } from "../../platform/queue-rules.ts";
+import { Malformed } from "../../proto/bytes.ts";
+import type { Report } from "../../proto/messages.ts";
+import { type Ballot, type Tally, Vote, type Voters } from "./vote.ts";
+
+export const STRAGGLER_MS = 2000;
+/** Reports on frames older than this, and than two keyframes, are ignored. */
+const REMEMBER_MS = 30_000;
+
+export interface Desync {
+  readonly frame: number;
+  readonly ballots: readonly (Ballot | undefined)[];
+  /** The seats whose state is wrong, or in a tie may be. */
+  readonly outvoted: readonly number[];
+}
+
+export interface StateVoteEffects {
+  /** Most seats have the same state at `frame`. */
+  agreed(frame: number): void;
+  /** `holders` stays current: it gains the seats that report late. */
+  keyframeAgreed(frame: number, hash: string, holders: (seat: number) => boolean): void;
+  desync(desync: Desync): void;
+}
+
+class Question {
+  readonly kind: "checksum" | "hash";
+  readonly frame: number;
+  readonly vote: Vote;
+  tally: Tally = { state: "open" };
+
+  constructor(kind: "checksum" | "hash", frame: number, seats: number) {
+    this.kind = kind;
+    this.frame = frame;
+    this.vote = new Vote(seats);
+  }
+}
+
+/** A room's votes on its state: checksums, and the hashes that make keyframes. */
+export class StateVotes {
+  readonly rememberFrames: number;
+  private readonly questions = { checksum: new Map<number, Question>(), hash: new Map<number, Question>() };
+  private open: Question[] = [];
+  private readonly rules: QueueRules;
+  private readonly voters: Voters;
+  private readonly effects: StateVoteEffects;
+
+  constructor(rules: QueueRules, voters: Voters, effects: StateVoteEffects) {
+    this.rules = rules;
+    this.voters = voters;
+    this.effects = effects;
+    this.rememberFrames = Math.max(2 * rules.keyframeInterval, ticksIn(REMEMBER_MS, rules));
+  }
+
+  report(seat: number, { type, frame, value }: Exclude<Report, { type: "result" }>, openFrame: number): void {
+    const interval = type === "hash" ? this.rules.keyframeInterval : this.rules.checksumInterval;
+    if (frame === 0 || frame % interval !== 0) throw new Malformed(`a ${type} is not due at frame ${frame}`);
+    if (frame <= openFrame - this.rememberFrames) return;
+    const question = this.questions[type].get(frame) ?? this.ask(type, frame, openFrame);
+    const ballot = typeof value === "number" ? value : bytesToHex(value);
+    if (!question.vote.cast(seat, ballot) || question.tally.state === "open") return;
+    if (question.tally.state === "split" || question.tally.value !== ballot)
+      this.effects.desync({ frame, ballots: [...question.vote.ballots], outvoted: [seat] });
+  }
+
+  /** Takes back what a seat said in the votes that are still open. */
+  withdraw(seat: number): void {
+    for (const { vote } of this.open) vote.ballots[seat] = undefined;
+  }
+
+  /** Only durable frames are voted on: a failover could undo any other. */
+  tick(tick: number, durableFrames: number): void {
+    for (let i = 0; i < this.open.length; i++) {
+      const question = this.open[i]!;
+      if (question.frame > durableFrames) continue;
+      question.tally = question.vote.tally(this.voters, tick, ticksIn(STRAGGLER_MS, this.rules));
+      if (question.tally.state === "open") continue;
+      this.open.splice(i--, 1);
+      this.conclude(question);
+    }
+  }
+
+  private ask(kind: Question["kind"], frame: number, openFrame: number): Question {
+    const questions = this.questions[kind];
+    const oldest = openFrame - this.rememberFrames;
+    for (const old of questions.keys()) if (old <= oldest) questions.delete(old);
+    this.open = this.open.filter((other) => other.frame > oldest);
+    const question = new Question(kind, frame, this.voters.length);
+    questions.set(frame, question);
+    this.open.push(question);
+    return question;
+  }
+
+  private conclude({ kind, frame, vote: { ballots }, tally }: Question): void {
+    const agreed = tally.state === "agreed" ? tally.value : undefined;
+    const outvoted = ballots.flatMap((value, seat) => (value !== undefined && value !== agreed ? [seat] : []));
+    if (outvoted.length > 0) this.effects.desync({ frame, ballots: [...ballots], outvoted });
+    if (agreed === undefined) return;
+    this.effects.agreed(frame);
+    if (kind === "hash") this.effects.keyframeAgreed(frame, String(agreed), (seat) => ballots[seat] === agreed);
+  }
+}

@@ -1,0 +1,134 @@
+import { equalBytes } from "@noble/ciphers/utils.js";
+import type { Source } from "../../platform/udp/sockets.ts";
+import { Malformed } from "../../proto/bytes.ts";
+import { Channel, connectionIdOf, isSealedKind, Kind, SEALING_BYTES, type Sealer } from "../../proto/channel.ts";
+import * as handshake from "../../proto/handshake.ts";
+import { MAX_DATAGRAM_BYTES, PROTOCOL_VERSION } from "../../proto/limits.ts";
+import { type Runtime, randomUint32 } from "../../proto/runtime.ts";
+import { readClaim, secretOf } from "../../proto/seat-token.ts";
+import type { Actor } from "./actor.ts";
+import { Connection } from "./connection.ts";
+import type { DropReason, WorkerMetrics } from "./metrics.ts";
+import type { Seat } from "./seat.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+/** A hello costs some thirty times what a data packet does, so each slot takes only this many. */
+const HELLOS_PER_SLOT = 24;
+/** Eight ticks' worth from a client that sends all that it may. */
+const MAX_PACKETS_PER_TICK = 32;
+
+export interface SwitchboardParts {
+  readonly runtime: Runtime;
+  readonly supervisor: Supervisor;
+  readonly metrics: WorkerMetrics;
+  readonly sealer: Sealer;
+  readonly seatKey: Uint8Array;
+}
+
+/** Checks each packet that reaches a worker, on any transport, and hands it to its connection. */
+export class Switchboard {
+  private hellosLeft = HELLOS_PER_SLOT;
+  private readonly parts: SwitchboardParts;
+
+  constructor(parts: SwitchboardParts) {
+    this.parts = parts;
+  }
+
+  beginSlot(): void {
+    this.hellosLeft = HELLOS_PER_SLOT;
+  }
+
+  /** Returns whether the packet was good. */
+  readonly receive = (bytes: Uint8Array, start: number, end: number, source: Source): boolean => {
+    const { metrics } = this.parts;
+    metrics.packetsIn++;
+    metrics.bytesIn += end - start;
+    const drop = this.route(bytes, start, end, source);
+    if (drop) metrics.drops[drop]++;
+    return !drop;
+  };
+
+  private route(bytes: Uint8Array, start: number, end: number, source: Source): DropReason | undefined {
+    if (end - start > MAX_DATAGRAM_BYTES) return "oversized";
+    if (end - start <= SEALING_BYTES) return "malformed";
+    const kind = bytes[start]!;
+    if (kind === Kind.hello) return this.greet(bytes.subarray(start, end), source);
+    if (!isSealedKind(kind)) return "malformed";
+    const { supervisor } = this.parts;
+    const connection = supervisor.connections.get(connectionIdOf(bytes, start));
+    if (!connection) return "unknown-connection";
+    if (connection.packetsThisTick >= MAX_PACKETS_PER_TICK) return "rate-limited";
+    const opened = connection.channel.open(bytes, start, end);
+    if (opened === "replayed" || opened === "forged") return opened;
+    connection.packetsThisTick++;
+    try {
+      return this.deliver(connection, kind, opened === "newest", source);
+    } catch (error) {
+      if (error instanceof Malformed) connection.actor.close(connection, "malformed");
+      else supervisor.fail(connection.actor, error);
+      return "malformed";
+    }
+  }
+
+  private deliver(connection: Connection, kind: number, newest: boolean, source: Source): DropReason | undefined {
+    const { actor } = connection;
+    const { body } = this.parts.sealer;
+    if (kind === Kind.close) actor.close(connection);
+    else if (kind === Kind.answer) connection.answer(body);
+    else if (kind !== Kind.data) throw new Malformed("only a worker sends a challenge");
+    else if (connection.handshake && !actor.seat(connection, connection.handshake.hello)) return "replaced";
+    else {
+      connection.receive(body, newest);
+      if (newest && !source.is(connection.path)) connection.challenge(source, this.parts.runtime);
+    }
+    return undefined;
+  }
+
+  private greet(packet: Uint8Array, source: Source): DropReason | undefined {
+    const { runtime, supervisor, seatKey } = this.parts;
+    if (packet.length < handshake.REFUSAL_BYTES) return "malformed";
+    if (this.hellosLeft-- <= 0) return "handshake-limit";
+    const refuse = (reason: DropReason & handshake.Reason, secret?: Uint8Array): DropReason => {
+      source.path().send(handshake.writeRefusal(handshake.clientRandomOf(packet), reason, secret));
+      return reason;
+    };
+    if (handshake.versionOf(packet) !== PROTOCOL_VERSION) return refuse("upgrade-required");
+    const hello = handshake.readHello(packet);
+    if (!hello) return "malformed";
+    const secret = secretOf(seatKey, hello.claim);
+    if (!handshake.isSigned(packet, secret)) return "forged";
+    const claim = readClaim(hello.claim);
+    if (claim.expiresMs <= runtime.wallMs()) return refuse("token-expired", secret);
+    const actor = supervisor.actors.get(claim.matchId);
+    const seat = actor?.room.seats[claim.seat];
+    if (!actor || !seat || actor.stopped) return refuse("unknown-match", secret);
+    const refusal = actor.refusalOf(seat, hello);
+    if (refusal) return refuse(refusal, secret);
+    // Only the same address gets the same welcome again: knowing it is what proves an address.
+    const repeated = actor
+      .halfOpen(seat)
+      .find((other) => source.is(other.path) && equalBytes(other.handshake!.hello.clientRandom, hello.clientRandom));
+    const connection = repeated ?? this.open(actor, seat, hello, secret, source);
+    connection.path.send(connection.handshake!.welcome);
+    return undefined;
+  }
+
+  private open(actor: Actor, seat: Seat, hello: handshake.Hello, secret: Uint8Array, source: Source): Connection {
+    const { runtime, supervisor, sealer } = this.parts;
+    let connectionId: number;
+    // Thirty bits keep the id a small integer, which a Map finds fastest.
+    do connectionId = randomUint32(runtime) >>> 2;
+    while (supervisor.connections.has(connectionId));
+    const serverRandom = runtime.randomBytes(handshake.RANDOM_BYTES);
+    const welcome = { clientRandom: hello.clientRandom, connectionId, serverRandom, owner: actor.owner };
+    const connection = new Connection(actor, seat, {
+      hello,
+      welcome: handshake.writeWelcome(welcome, secret),
+      channel: new Channel(sealer, connectionId, handshake.deriveKeys(secret, welcome, "worker")),
+      path: source.path(),
+      origin: actor.room.log.seek(hello.fromFrame).offset,
+    });
+    actor.offer(connection);
+    return connection;
+  }
+}

@@ -1,0 +1,71 @@
+import type { Client, Ending, Match } from "../client/node.ts";
+import { every, type Runtime } from "../proto/runtime.ts";
+import { type Ledger, serialCommand } from "./ledger-game.ts";
+
+/** Plays the ledger game, and keeps count of its commands across matches that it closes and rejoins. */
+export class LedgerPlayer {
+  readonly client: Client<Ledger>;
+  match!: Match<Ledger>;
+  /** The chance, each tick, of a command. */
+  pressRate = 0.2;
+  given = 0;
+  refused = 0;
+  ending: Ending | undefined;
+  /** Called each tick, after the frames are stepped. */
+  onTick: ((match: Match<Ledger>) => void) | undefined;
+  /** Called with each new checksum that the client reports. */
+  onChecksum: ((frame: number, value: number) => void) | undefined;
+  private checkedFrame = 0;
+  private readonly runtime: Runtime;
+  private readonly random: () => number;
+  private stop = (): void => {};
+
+  constructor(client: Client<Ledger>, runtime: Runtime, random: () => number) {
+    this.client = client;
+    this.runtime = runtime;
+    this.random = random;
+  }
+
+  play(match: Match<Ledger>): this {
+    this.stop();
+    this.match = match;
+    this.ending = undefined;
+    match.on("refused", () => this.refused++);
+    match.on("ended", (ending) => {
+      this.ending = ending;
+      this.stop();
+    });
+    this.stop = every(this.runtime, 1000 / match.header.hz, () => this.tick());
+    return this;
+  }
+
+  press(length?: number): number {
+    return this.match.command(serialCommand(this.given++, length));
+  }
+
+  /** Loses all its state, as a crash would. */
+  quit(): void {
+    this.stop();
+    this.match.close();
+  }
+
+  async rejoin(): Promise<void> {
+    this.quit();
+    this.play(await this.client.rejoin());
+  }
+
+  private tick(): void {
+    const { match, random } = this;
+    match.catchUp();
+    this.onTick?.(match);
+    const checksum = match.lastChecksum;
+    if (checksum && checksum.frame !== this.checkedFrame) {
+      this.checkedFrame = checksum.frame;
+      this.onChecksum?.(checksum.frame, checksum.value);
+    }
+    if (match.frame === 0 || this.ending) return;
+    if (random() < 0.25) match.hold(Uint8Array.of(random() * 256, random() * 256));
+    // Commands stop well before the end, so that all of them can land.
+    if (random() < this.pressRate && match.frame < match.state.endFrame - 4 * match.header.hz) this.press();
+  }
+}

@@ -1,0 +1,155 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { pino } from "pino";
+import { Registry } from "prom-client";
+import { type Client, type ConnectOptions, connect } from "../../client/node.ts";
+import { type Config, type ConfigInput, parseConfig } from "../../platform/config.ts";
+import type { Context } from "../../platform/context.ts";
+import type { Gzip } from "../../platform/gzip.ts";
+import { Mail } from "../../platform/mail.ts";
+import type { MatchmakerApi, SnapshotApi } from "../../platform/services.ts";
+import { MemoryStore } from "../../platform/store/memory.ts";
+import type { Store } from "../../platform/store/store.ts";
+import { Sealer } from "../../proto/channel.ts";
+import type { Cipher } from "../../proto/ciphers/cipher.ts";
+import { sodiumCipher } from "../../proto/ciphers/sodium.ts";
+import { Gateway } from "../../services/gateway/gateway.ts";
+import { Matchmaker } from "../../services/matchmaker/matchmaker.ts";
+import { createSnapshots } from "../../services/snapshot/snapshots.ts";
+import { Worker } from "../../services/worker/worker.ts";
+import type { LinkModel } from "../link-model.ts";
+import { seededRandom } from "../random.ts";
+import { Device } from "./device.ts";
+import { Fabric } from "./fabric.ts";
+import { Machine } from "./machine.ts";
+import { VirtualTime } from "./time.ts";
+
+const RPC_TIMEOUT_MS = 10_000;
+
+const syncGzip: Gzip = {
+  pack: async (bytes) => gzipSync(bytes, { level: 1 }),
+  unpack: async (bytes, maxOutputLength) => gunzipSync(bytes, { maxOutputLength }),
+};
+
+interface Services {
+  snapshot: SnapshotApi;
+  matchmaker: Matchmaker;
+  worker: Worker;
+  gateway: Gateway;
+}
+export type ServiceKind = keyof Services;
+
+export interface Replica<Kind extends ServiceKind = ServiceKind> {
+  readonly kind: Kind;
+  readonly machine: Machine;
+  readonly metrics: Registry;
+  readonly service: Services[Kind];
+}
+
+export interface VirtualClusterOptions {
+  /** The same seed and the same calls give the same run. */
+  readonly seed?: number;
+  /** As in a config file. */
+  readonly config?: ConfigInput;
+  /** One of each by default. */
+  readonly replicas?: Partial<Record<ServiceKind, number>>;
+  /** Each machine's clock runs fast or slow by up to this share. */
+  readonly drift?: number;
+  readonly cipher?: Cipher;
+}
+
+/** The real services and the real client, on a simulated network in virtual time. */
+export class VirtualCluster {
+  readonly time = new VirtualTime();
+  readonly random: () => number;
+  readonly fabric: Fabric;
+  readonly replicas: Replica[] = [];
+  readonly redis: { machine: Machine; api: MemoryStore };
+  /** What the services logged, from warnings up. */
+  readonly logs: { level: number; msg: string; [field: string]: unknown }[] = [];
+  private readonly config: Config;
+  private readonly seatKey: Uint8Array;
+  private readonly cipher: Cipher;
+  private readonly sealer: Sealer;
+  private readonly drift: number;
+  private machines = 0;
+
+  constructor({ seed = 1, config, replicas = {}, drift = 0, cipher = sodiumCipher }: VirtualClusterOptions = {}) {
+    this.random = seededRandom(seed);
+    this.fabric = new Fabric(this.random);
+    this.config = parseConfig(config);
+    this.cipher = cipher;
+    this.sealer = new Sealer(cipher);
+    this.drift = drift;
+    const machine = new Machine("redis", this.time, this.random);
+    this.redis = { machine, api: new MemoryStore(machine) };
+    this.seatKey = machine.randomBytes(32);
+    for (const kind of ["snapshot", "matchmaker", "worker", "gateway"] as const)
+      for (let i = 0; i < (replicas[kind] ?? 1); i++) this.start(kind);
+  }
+
+  /** Starts one more replica. */
+  start<Kind extends ServiceKind>(kind: Kind): Replica<Kind> {
+    const machine = this.machine(kind);
+    const write = (line: string): void => void this.logs.push(JSON.parse(line));
+    const log = pino({ level: "warn", base: { machine: machine.name }, timestamp: false }, { write });
+    const context = { runtime: machine, log, metrics: new Registry() };
+    const replica = { kind, machine, metrics: context.metrics, service: this.build(kind, context, machine) as Services[Kind] };
+    this.replicas.push(replica);
+    return replica;
+  }
+
+  live<Kind extends ServiceKind>(kind: Kind): Replica<Kind>[] {
+    return this.replicas.filter((replica) => replica.kind === kind && replica.machine.alive) as Replica<Kind>[];
+  }
+
+  /** As a load balancer would. */
+  pick<Kind extends ServiceKind>(kind: Kind): Replica<Kind> | undefined {
+    const live = this.live(kind);
+    return live[live.length > 1 ? Math.floor(this.random() * live.length) : 0];
+  }
+
+  workerAt(endpoint: string): Replica<"worker"> | undefined {
+    return this.live("worker").find(({ machine }) => endpoint.startsWith(`${machine.name}:`));
+  }
+
+  /** A player's device. Its link is clean, with 10 ms each way, unless `link` says otherwise. */
+  device(link: Partial<LinkModel> = {}): Device {
+    return new Device(this, this.machine("device"), this.sealer, link);
+  }
+
+  /** Like every promise here, the result settles only while time is let pass. */
+  connect<State, View, Effect>(
+    options: Omit<ConnectOptions<State, View, Effect>, "url" | "platform"> & { device?: Device },
+  ): Promise<Client<State, View, Effect>> {
+    return connect({ ...options, url: "http://gateway", platform: options.device ?? this.device() });
+  }
+
+  private machine(kind: string): Machine {
+    const rate = 1 + this.drift * (2 * this.random() - 1);
+    return new Machine(`${kind}-${++this.machines}`, this.time, this.random, rate);
+  }
+
+  private build(kind: ServiceKind, context: Context, machine: Machine): Services[ServiceKind] {
+    const { fabric, config, seatKey, cipher } = this;
+    const mail = new Mail(fabric.bus(machine), context.log);
+    const store = fabric.store(machine, (): { machine: Machine; api: Store } => this.redis);
+    const snapshots = fabric.remote<SnapshotApi>(machine, RPC_TIMEOUT_MS, () => {
+      const replica = this.pick("snapshot");
+      return replica && { machine: replica.machine, api: replica.service };
+    });
+    if (kind === "snapshot") return createSnapshots(context, { store, mail, gzip: syncGzip });
+    if (kind === "matchmaker") return new Matchmaker(context, { store, mail, snapshots, config });
+    if (kind === "worker") {
+      const worker = new Worker(context, { mail, snapshots, cipher, seatKey, capacity: 1000 });
+      const address = { udp: [`${machine.name}:7351`], socket: `${machine.name}:7352` };
+      worker.start({ driver: { unsent: 0, flush: () => {} }, sockets: [], address });
+      return worker;
+    }
+    const matchmaker = fabric.remote<MatchmakerApi>(machine, RPC_TIMEOUT_MS, () => {
+      const replica = this.pick("matchmaker");
+      return replica && { machine: replica.machine, api: replica.service.api };
+    });
+    const login = { guests: true, key: undefined };
+    return new Gateway(context, { login, seatKey, matchmaker, snapshots, mail, limits: config.gateway });
+  }
+}

@@ -1,0 +1,19 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+const exclude = ["**/node_modules/**", "dist/**"];
+
+export default defineConfig({
+  resolve: { alias: { "tickmesh/sim": source("sim/index.ts"), "tickmesh/client": source("client/node.ts") } },
+  test: {
+    globalSetup: "integration/support/build.ts",
+    testTimeout: 90_000,
+    hookTimeout: 300_000,
+    projects: [
+      { extends: true, test: { name: "quick", exclude: [...exclude, "integration/{cluster,package}/**"], maxWorkers: 3 } },
+      { extends: true, test: { name: "cluster", include: ["integration/cluster/*.test.ts"], fileParallelism: false } },
+      { extends: true, test: { name: "package", include: ["integration/package/*.test.ts"], testTimeout: 600_000 } },
+    ],
+  },
+});
