@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-const exclude = ["**/node_modules/**", "dist/**"];
+const exclude = ["**/node_modules/**", "dist/**", "build/**"];
 
 export default defineConfig({
   resolve: { alias: { "tickmesh/sim": source("sim/index.ts"), "tickmesh/client": source("client/node.ts") } },
@@ -11,7 +11,10 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 300_000,
     projects: [
-      { extends: true, test: { name: "quick", exclude: [...exclude, "integration/{cluster,package}/**"], maxWorkers: 3 } },
+      {
+        extends: true,
+        test: { name: "quick", exclude: [...exclude, "integration/{cluster,package}/**"], maxWorkers: 3 },
+      },
       { extends: true, test: { name: "cluster", include: ["integration/cluster/*.test.ts"], fileParallelism: false } },
       { extends: true, test: { name: "package", include: ["integration/package/*.test.ts"], testTimeout: 600_000 } },
     ],

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { availableParallelism, cpus } from "node:os";
+import { cpus } from "node:os";
 import { ProcessCluster, type ProcessClusterOptions, Program } from "../integration/support/processes.ts";
 
 export interface Outcome {
@@ -13,7 +13,7 @@ export interface Outcome {
   readonly missed: readonly string[];
 }
 
-export const hardware = (): string => `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
+export const hardware = (): string => `${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}`;
 
 export const onCore = (core: number): string[] => ["taskset", "-c", String(core)];
 
@@ -25,7 +25,10 @@ export function moveToCores(cores: string): void {
 /** Time on a CPU so far, over all of a process's threads. */
 export function cpuMs(program: Program): number {
   const tasks = `/proc/${program.child.pid}/task`;
-  return readdirSync(tasks).reduce((sum, task) => sum + Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10) / 1e6, 0);
+  return readdirSync(tasks).reduce(
+    (sum, task) => sum + Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10) / 1e6,
+    0,
+  );
 }
 
 async function freePort(): Promise<number> {

@@ -8,7 +8,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(only: string | undefined): 
 await program
   .name("npm run bench --")
   .addArgument(new Argument("<name>").choices(Object.keys(BENCHMARKS)))
-  .option("--only <text>", "run only the cases whose name holds this")
+  .option("--only <text>", "run only the cases whose name ends with this")
   .option("--json", "report as JSON")
   .option("--check", "exit non-zero if a target is missed")
   .action(async (name: string, { only, json, check }) => {

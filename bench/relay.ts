@@ -18,42 +18,53 @@ const CASES = [
 
 function measure({ players, path }: (typeof CASES)[number]) {
   const env = path === "dgram" ? { TICKMESH_UDP_DRIVER: path } : {};
-  return withCluster({ workers: 1, env, launcher: (name) => (name === "worker" ? onCore(0) : []) }, async (cluster, redis) => {
-    const transport = path === "websocket" ? path : "udp";
-    const swarm = await Swarm.start({ url: cluster.url, queue: "5v5", stateBytes: 1024, transport, sockets: players });
-    try {
-      await swarm.add(players);
-      await sleep(WARM_UP_MS);
-      const programs = [cluster.all("worker")[0]!.program, cluster.all("snapshot")[0]!.program, redis];
-      const total = (field: "steps" | "bytesUp" | "bytesDown" | "packetsUp" | "packetsDown"): number =>
-        swarm.players.reduce((sum, { match }) => sum + match.stats[field], 0);
-      const read = () => ({ ms: performance.now(), cpu: programs.map(cpuMs), steps: total("steps") });
-      const samples = await cluster.metrics("worker");
-      const before = read();
-      await sleep(MEASURE_MS);
-      const after = read();
-      const lateness = (await cluster.metrics("worker")).since(samples);
-      const steps = after.steps - before.steps;
-      const [workerUs = 0, snapshotUs = 0, redisUs = 0] = after.cpu.map((ms, i) => (1000 * (ms - before.cpu[i]!)) / steps);
-      return {
-        ...{ players, path, workerUs, snapshotUs, redisUs },
-        framesPerSecond: (1000 * steps) / players / (after.ms - before.ms),
-        latenessP50Ms: lateness.tickLatenessMs(0.5),
-        latenessP99Ms: lateness.tickLatenessMs(0.99),
-        bytesUp: total("bytesUp") / total("packetsUp"),
-        bytesDown: total("bytesDown") / total("packetsDown"),
-        mismatches: swarm.mismatches,
-      };
-    } finally {
-      await swarm.close();
-    }
-  });
+  return withCluster(
+    { workers: 1, env, launcher: (name) => (name === "worker" ? onCore(0) : []) },
+    async (cluster, redis) => {
+      const transport = path === "websocket" ? path : "udp";
+      const swarm = await Swarm.start({
+        url: cluster.url,
+        queue: "5v5",
+        stateBytes: 1024,
+        transport,
+        sockets: players,
+      });
+      try {
+        await swarm.add(players);
+        await sleep(WARM_UP_MS);
+        const programs = [cluster.all("worker")[0]!.program, cluster.all("snapshot")[0]!.program, redis];
+        const total = (field: "steps" | "bytesUp" | "bytesDown" | "packetsUp" | "packetsDown"): number =>
+          swarm.players.reduce((sum, { match }) => sum + match.stats[field], 0);
+        const read = () => ({ ms: performance.now(), cpu: programs.map(cpuMs), steps: total("steps") });
+        const samples = await cluster.metrics("worker");
+        const before = read();
+        await sleep(MEASURE_MS);
+        const after = read();
+        const lateness = (await cluster.metrics("worker")).since(samples);
+        const steps = after.steps - before.steps;
+        const [workerUs = 0, snapshotUs = 0, redisUs = 0] = after.cpu.map(
+          (ms, i) => (1000 * (ms - before.cpu[i]!)) / steps,
+        );
+        return {
+          ...{ players, path, workerUs, snapshotUs, redisUs },
+          framesPerSecond: (1000 * steps) / players / (after.ms - before.ms),
+          latenessP50Ms: lateness.tickLatenessMs(0.5),
+          latenessP99Ms: lateness.tickLatenessMs(0.99),
+          bytesUp: total("bytesUp") / total("packetsUp"),
+          bytesDown: total("bytesDown") / total("packetsDown"),
+          mismatches: swarm.mismatches,
+        };
+      } finally {
+        await swarm.close();
+      }
+    },
+  );
 }
 
 export async function run(only: string | undefined): Promise<Outcome> {
   moveToCores("1");
   const runs = [];
-  for (const given of CASES) if (`${given.path}-${given.players}`.includes(only ?? "")) runs.push(await measure(given));
+  for (const given of CASES) if (`${given.path}-${given.players}`.endsWith(only ?? "")) runs.push(await measure(given));
   const rows = runs.map((r) => [
     r.path,
     r.players,
@@ -62,7 +73,17 @@ export async function run(only: string | undefined): Promise<Outcome> {
     `≤ ${r.latenessP99Ms}`,
     `${r.bytesUp.toFixed(0)} / ${r.bytesDown.toFixed(0)}`,
   ]);
-  const head = ["path", "players", "worker µs", "snapshot µs", "Redis µs", "frames/s", "p50 late ms", "p99 late ms", "B up / down"];
+  const head = [
+    "path",
+    "players",
+    "worker µs",
+    "snapshot µs",
+    "Redis µs",
+    "frames/s",
+    "p50 late ms",
+    "p99 late ms",
+    "B up / down",
+  ];
   return {
     figures: { runs },
     text: `CPU per player-frame, in ten-seat rooms at 15 Hz\n${table([head, ...rows])}`,

@@ -30,7 +30,11 @@ export async function dev(flags: DevFlags): Promise<void> {
   });
   closeOnSignal(server.close);
   const { url, udp } = server;
-  console.log(flags.json ? JSON.stringify({ url, udp, queues }) : `Tickmesh is at ${url}, UDP ${udp.join(", ")}. Queues: ${queues.join(", ")}.`);
+  console.log(
+    flags.json
+      ? JSON.stringify({ url, udp, queues })
+      : `Tickmesh is at ${url}, UDP ${udp.join(", ")}. Queues: ${queues.join(", ")}.`,
+  );
   if (!demo) return;
   await demo.playAndReport(server, demoQueues, { game, seconds: demo.DEFAULT_SECONDS, json: flags.json });
   if (!flags.json) console.log(`\nThe server stays up at ${url}. Ctrl+C stops it.`);

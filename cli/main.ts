@@ -15,7 +15,9 @@ function define(parent: Command, name: string, summary: string, options: Option[
 }
 
 const logLevel = (level: string): Option =>
-  flag("--log-level <level>", "the least that is logged").choices(["debug", "info", "warn", "error", "silent"]).default(level);
+  flag("--log-level <level>", "the least that is logged")
+    .choices(["debug", "info", "warn", "error", "silent"])
+    .default(level);
 const host = flag("--host <address>", "the address to listen on; 0.0.0.0 or :: for all").default("127.0.0.1");
 const config = flag("--config <file>", "a YAML file of queues and limits");
 const loginKey = flag("--login-key <key>", "the HS256 key of the studio's login tokens");
@@ -49,9 +51,21 @@ for (const [name, summary, adminPort, options] of [
     "gateway",
     "The public HTTP edge",
     7360,
-    [portFlag("--port", "the HTTP port", 7350), target("matchmaker", 7353), snapshot, flag("--guests", "let players in by name alone"), loginKey, config],
+    [
+      portFlag("--port", "the HTTP port", 7350),
+      target("matchmaker", 7353),
+      snapshot,
+      flag("--guests", "let players in by name alone"),
+      loginKey,
+      config,
+    ],
   ],
-  ["matchmaker", "Turns tickets into matches", 7363, [portFlag("--port", "the gRPC port", 7353), redis, snapshot, config]],
+  [
+    "matchmaker",
+    "Turns tickets into matches",
+    7363,
+    [portFlag("--port", "the gRPC port", 7353), redis, snapshot, config],
+  ],
   [
     "worker",
     "Runs rooms",
@@ -70,7 +84,9 @@ for (const [name, summary, adminPort, options] of [
     ...options,
     host,
     portFlag("--admin-port", "the port of /healthz, /readyz and /metrics", adminPort),
-    flag("--nats <url,...>", "nats:// or tls://, with any credentials").argParser(listOf()).default(["nats://127.0.0.1:4222"]),
+    flag("--nats <url,...>", "nats:// or tls://, with any credentials")
+      .argParser(listOf())
+      .default(["nats://127.0.0.1:4222"]),
     flag("--secret <text>", "the cluster's secret; prefer the variable, since other users can see a flag"),
     flag("--secret-file <file>", "a file that holds it"),
     logLevel("info"),
@@ -85,7 +101,8 @@ define(program, "demo", "Have ten bots play the arena, one of them on a bad link
 ]).action(async (options) => (await import("./demo/command.ts")).demo(options));
 
 // Compose and Helm pass an unset setting as an empty variable.
-for (const [name, value] of Object.entries(process.env)) if (name.startsWith("TICKMESH_") && !value) delete process.env[name];
+for (const [name, value] of Object.entries(process.env))
+  if (name.startsWith("TICKMESH_") && !value) delete process.env[name];
 
 try {
   await program.parseAsync();

@@ -13,7 +13,11 @@ export interface RetryOptions {
 }
 
 /** Tries again after each retryable error, and never sooner than the server asked. */
-export async function retry<Value>(runtime: Runtime, { signal, patienceMs }: RetryOptions, attempt: () => Promise<Value>): Promise<Value> {
+export async function retry<Value>(
+  runtime: Runtime,
+  { signal, patienceMs }: RetryOptions,
+  attempt: () => Promise<Value>,
+): Promise<Value> {
   const giveUpMs = runtime.now() + patienceMs;
   for (let failures = 0; ; failures++) {
     try {

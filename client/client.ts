@@ -42,8 +42,9 @@ export interface FindOptions extends JoinOptions {
 }
 
 export function connectWith(defaultPlatform: Platform) {
-  return <State, View = State, Effect = unknown>(options: ConnectOptions<State, View, Effect>): Promise<Client<State, View, Effect>> =>
-    Client.connect(options, options.platform ?? defaultPlatform);
+  return <State, View = State, Effect = unknown>(
+    options: ConnectOptions<State, View, Effect>,
+  ): Promise<Client<State, View, Effect>> => Client.connect(options, options.platform ?? defaultPlatform);
 }
 
 /** A logged-in player. It holds no connection, so there is nothing to close. */
@@ -58,7 +59,10 @@ export class Client<State = unknown, View = State, Effect = unknown> {
   }
 
   /** @internal */
-  static async connect<State, View, Effect>(options: ConnectOptions<State, View, Effect>, platform: Platform): Promise<Client<State, View, Effect>> {
+  static async connect<State, View, Effect>(
+    options: ConnectOptions<State, View, Effect>,
+    platform: Platform,
+  ): Promise<Client<State, View, Effect>> {
     const { game, player, token, transport, signal } = options;
     defineGame(game);
     if (!player === !token) throw new TypeError("Give either `player`, a guest's name, or `token`");
@@ -78,7 +82,8 @@ export class Client<State = unknown, View = State, Effect = unknown> {
     const { build, heldBytes } = this.options.game;
     const path = `/v1/tickets/${bytesToHex(this.api.platform.runtime.randomBytes(16))}`;
     // Not aborted, so that a cancel cannot overtake it.
-    const create = (): Promise<TicketStatus> => this.call({ method: "PUT", path, body: { queue, build, heldBytes, data } }, PATIENCE_MS, signal);
+    const create = (): Promise<TicketStatus> =>
+      this.call({ method: "PUT", path, body: { queue, build, heldBytes, data } }, PATIENCE_MS, signal);
     try {
       let ticket = await create();
       while (ticket.status !== "matched") {
@@ -103,7 +108,11 @@ export class Client<State = unknown, View = State, Effect = unknown> {
 
   /** Takes the player's seat again, after a restart. Throws `no-seat` if there is none. */
   async rejoin(options: JoinOptions = {}): Promise<Match<State, View, Effect>> {
-    const { seatToken } = await this.call<{ seatToken: string }>({ method: "GET", path: "/v1/seat", signal: options.signal });
+    const { seatToken } = await this.call<{ seatToken: string }>({
+      method: "GET",
+      path: "/v1/seat",
+      signal: options.signal,
+    });
     return this.join(seatToken, options);
   }
 
@@ -112,7 +121,11 @@ export class Client<State = unknown, View = State, Effect = unknown> {
     if (ticket.status === "matched") await this.api.leave(parseSeatToken(ticket.seatToken));
   }
 
-  private call<Value>(call: Omit<Call, "authorization">, patienceMs = PATIENCE_MS, signal = call.signal): Promise<Value> {
+  private call<Value>(
+    call: Omit<Call, "authorization">,
+    patienceMs = PATIENCE_MS,
+    signal = call.signal,
+  ): Promise<Value> {
     const { player = "", token } = this.options;
     return retry(this.api.platform.runtime, { signal, patienceMs }, async () => {
       signal?.throwIfAborted();

@@ -1,43 +1,51 @@
 import { ByteQueue } from "../proto/byte-queue.ts";
-import { type Channel, connectionIdOf, isSealedKind, Kind, SEALING_BYTES } from "../proto/channel.ts";
+import { type ChannelKeys, connectionIdOf, isSealedKind, Kind, SEALING_BYTES, type Sealer } from "../proto/channel.ts";
 import { type Orders, type Path, readOrders, Streams, UpFlag } from "../proto/data-packet.ts";
 import type { FrameLog } from "../proto/frame-log.ts";
 import { CHALLENGE_BYTES, REASONS, type Reason, readReason } from "../proto/handshake.ts";
 import { MAX_DATAGRAM_BYTES, MAX_LOG_BYTES } from "../proto/limits.ts";
 import type { Outbox } from "./outbox.ts";
 
+export interface ConnectionParts {
+  readonly sealer: Sealer;
+  readonly path: Path;
+  readonly outbox: Outbox;
+  readonly log: FrameLog;
+}
+
 /** The client's end of one connection, from its welcome on. It has no clock and no socket of its own. */
-export class Connection {
+export class Connection extends Streams {
   /** The room has given this connection the seat, and said where its commands stand. */
   accepted = false;
-  private readonly channel: Channel;
   private readonly path: Path;
-  private readonly outgoing = new ByteQueue();
-  private readonly streams: Streams;
+  private readonly outgoing: ByteQueue;
+  private trimmedAt = 0;
   private readonly outbox: Outbox;
   private readonly log: FrameLog;
 
-  constructor(channel: Channel, path: Path, outbox: Outbox, log: FrameLog) {
-    this.channel = channel;
+  constructor(id: number, keys: ChannelKeys, { sealer, path, outbox, log }: ConnectionParts) {
+    const outgoing = new ByteQueue();
+    super(sealer, id, keys, outgoing, 0);
+    this.outgoing = outgoing;
     this.path = path;
     this.outbox = outbox;
     this.log = log;
-    this.streams = new Streams(channel, this.outgoing, 0);
   }
 
   send(strictStamp: number | undefined): void {
-    const { outbox, outgoing, streams } = this;
-    outgoing.dropBefore(streams.sender.confirmed);
+    const { outbox, outgoing, sender } = this;
+    if (sender.confirmed > this.trimmedAt) outgoing.dropBefore(sender.confirmed);
+    this.trimmedAt = sender.confirmed;
     if (this.accepted) outbox.write(outgoing, strictStamp);
-    streams.begin((this.accepted ? UpFlag.accepted : 0) | (outbox.ready ? UpFlag.ready : 0));
-    streams.send(this.path);
+    this.beginData((this.accepted ? UpFlag.accepted : 0) | (outbox.ready ? UpFlag.ready : 0));
+    this.sendData(this.path);
     // The room names its gap again in each packet, so a dead link is not sent the gap on every tick.
-    streams.sender.forgetGap();
+    sender.forgetGap();
   }
 
   sendClose(): void {
-    this.channel.sealer.begin().u8(REASONS.indexOf("closed"));
-    this.path.send(this.channel.seal(Kind.close));
+    this.sealer.begin().u8(REASONS.indexOf("closed"));
+    this.path.send(this.seal(Kind.close));
   }
 
   /**
@@ -45,22 +53,21 @@ export class Connection {
    * why the room closed the connection. A packet that is not from the room, or has no news, gives `undefined`.
    */
   receive(bytes: Uint8Array, start: number, end: number): Orders | "late" | Reason | undefined {
-    const { channel, streams } = this;
     const kind = bytes[start];
     if (end - start <= SEALING_BYTES || end - start > MAX_DATAGRAM_BYTES || !isSealedKind(kind)) return undefined;
-    if (connectionIdOf(bytes, start) !== channel.id) return undefined;
-    const opened = channel.open(bytes, start, end);
+    if (connectionIdOf(bytes, start) !== this.id) return undefined;
+    const opened = this.open(bytes, start, end);
     if (opened === "forged" || opened === "replayed") return undefined;
-    const { body, record } = channel.sealer;
+    const { body, record } = this.sealer;
     if (kind === Kind.close) return readReason(body);
     if (kind === Kind.challenge) {
-      channel.sealer.begin().put(body.take(CHALLENGE_BYTES));
-      this.path.send(channel.seal(Kind.answer));
+      this.sealer.begin().put(body.take(CHALLENGE_BYTES));
+      this.path.send(this.seal(Kind.answer));
     }
     if (kind !== Kind.data) return undefined;
-    const orders = readOrders(body, streams.readAcknowledgement(body, opened === "newest"));
-    streams.receiver.read(body);
-    while (streams.receiver.next(record, MAX_LOG_BYTES)) this.log.add(record.bytes, record.at, record.end);
+    const orders = readOrders(body, this.readAcknowledgement(body, opened === "newest"));
+    this.receiver.read(body);
+    while (this.receiver.next(record, MAX_LOG_BYTES)) this.log.add(record.bytes, record.at, record.end);
     if (orders.accept && !this.accepted) {
       this.accepted = true;
       this.outbox.accept(orders.accept);

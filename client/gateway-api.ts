@@ -23,7 +23,8 @@ export class GatewayApi {
   private readonly base: string;
 
   constructor(platform: Platform, url: string) {
-    if (!/^https?:\/\/[^/]/i.test(url)) throw new TypeError(`Expected an http or https URL, not ${JSON.stringify(url)}`);
+    if (!/^https?:\/\/[^/]/i.test(url))
+      throw new TypeError(`Expected an http or https URL, not ${JSON.stringify(url)}`);
     const { origin, pathname } = new URL(url);
     this.platform = platform;
     this.base = origin + pathname.replace(/\/+$/, "");
@@ -38,7 +39,11 @@ export class GatewayApi {
     return this.json({ ...seatCall(token, "GET", `?epoch=${epoch}`), signal });
   }
 
-  async rejoin(token: SeatToken, have: { frame: number; hash: number } | undefined, signal?: AbortSignal): Promise<Rejoin> {
+  async rejoin(
+    token: SeatToken,
+    have: { frame: number; hash: number } | undefined,
+    signal?: AbortSignal,
+  ): Promise<Rejoin> {
     const query = have ? `?frame=${have.frame}&hash=${have.hash}` : "";
     const body = await this.call({ ...seatCall(token, "GET", `/rejoin${query}`), signal });
     const { match, ...rest } = this.read(() => decode(body) as Rejoin<string>);
@@ -69,7 +74,8 @@ export class GatewayApi {
   private async call({ method, path, authorization, body, signal }: Call): Promise<Uint8Array> {
     signal?.throwIfAborted();
     const { runtime } = this.platform;
-    const bytes = body === undefined || body instanceof Uint8Array ? body : new TextEncoder().encode(JSON.stringify(body));
+    const bytes =
+      body === undefined || body instanceof Uint8Array ? body : new TextEncoder().encode(JSON.stringify(body));
     const type = body instanceof Uint8Array ? "application/gzip" : "application/json";
     const headers = { authorization, ...(bytes && { "content-type": type }) };
     const controller = new AbortController();

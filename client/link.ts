@@ -1,8 +1,15 @@
 import { Malformed } from "../proto/bytes.ts";
-import { Channel } from "../proto/channel.ts";
 import type { Orders } from "../proto/data-packet.ts";
 import type { FrameLog } from "../proto/frame-log.ts";
-import { deriveKeys, type Hello, RANDOM_BYTES, type Reason, readReply, type Welcome, writeHello } from "../proto/handshake.ts";
+import {
+  deriveKeys,
+  type Hello,
+  RANDOM_BYTES,
+  type Reason,
+  readReply,
+  type Welcome,
+  writeHello,
+} from "../proto/handshake.ts";
 import { type MatchInfo, parseEndpoint } from "../proto/match.ts";
 import type { SeatToken } from "../proto/seat-token.ts";
 import { backoffMs } from "./backoff.ts";
@@ -59,7 +66,10 @@ interface Attempt {
 export class Link {
   /** When a packet last came from the room, or else when the link was made. */
   heardMs: number;
+  /** How long the last handshake took, which is at least a round trip. */
+  handshakeMs = 0;
   private readonly parts: LinkParts;
+  private readonly silenceMs: number;
   private current: Attempt | undefined;
   private attempts: Attempt[] = [];
   private silentAtMs = 0;
@@ -72,6 +82,7 @@ export class Link {
 
   constructor(parts: LinkParts, lastTransport: Transport | undefined) {
     this.parts = parts;
+    this.silenceMs = Math.max(SILENCE_MS, 3000 / parts.match().header.hz);
     this.prefersWebSocket = lastTransport === "websocket";
     this.heardMs = parts.platform.runtime.now();
     this.beginDialling(this.heardMs);
@@ -145,7 +156,10 @@ export class Link {
   private attempt(transport: Transport, nowMs: number, open: (onPacket: PacketHandler) => Socket): void {
     const { platform, token, log, traffic } = this.parts;
     const clientRandom = platform.runtime.randomBytes(RANDOM_BYTES);
-    const hello = writeHello({ ...this.parts.identity(), clientRandom, claim: token.claim, fromFrame: log.nextFrame }, token.secret);
+    const hello = writeHello(
+      { ...this.parts.identity(), clientRandom, claim: token.claim, fromFrame: log.nextFrame },
+      token.secret,
+    );
     const opened = open((bytes, start, end) => {
       traffic.packetsDown++;
       traffic.bytesDown += end - start;
@@ -177,12 +191,18 @@ export class Link {
     this.attempts.splice(this.attempts.indexOf(attempt), 1);
     this.dropAttempts();
     this.dropCurrent();
-    const channel = new Channel(platform.sealer, welcome.connectionId, deriveKeys(token.secret, welcome, "client"));
-    attempt.connection = new Connection(channel, attempt.socket, outbox, log);
+    const keys = deriveKeys(token.secret, welcome, "client");
+    attempt.connection = new Connection(welcome.connectionId, keys, {
+      sealer: platform.sealer,
+      path: attempt.socket,
+      outbox,
+      log,
+    });
     this.current = attempt;
     this.dialling = false;
     // The first frames are another round trip away.
-    this.silentAtMs = nowMs + 2 * (nowMs - attempt.startedMs) + this.silenceMs();
+    this.handshakeMs = nowMs - attempt.startedMs;
+    this.silentAtMs = nowMs + 2 * this.handshakeMs + this.silenceMs;
     attempt.connection.send(undefined);
   }
 
@@ -209,12 +229,8 @@ export class Link {
     this.webSocketFailures = 0;
     this.prefersWebSocket = attempt.transport === "websocket";
     this.heardMs = nowMs;
-    this.silentAtMs = nowMs + this.silenceMs();
+    this.silentAtMs = nowMs + this.silenceMs;
     this.parts.heard(news === "late" ? undefined : news);
-  }
-
-  private silenceMs(): number {
-    return Math.max(SILENCE_MS, 3000 / this.parts.match().header.hz);
   }
 
   private dropCurrent(): void {

@@ -12,7 +12,8 @@ const UPDATE_BUDGET_MS = 8;
 const LEAVE_PATIENCE_MS = 10_000;
 
 /** How a match ended for this client: with the server's outcome, or with the error that cut it off. */
-export type Ending = (Outcome & { readonly error?: undefined }) | { readonly error: Error; readonly verdict?: undefined };
+export type Ending =
+  (Outcome & { readonly error?: undefined }) | { readonly error: Error; readonly verdict?: undefined };
 
 export interface MatchEvents<Effect = unknown> {
   /** From `frame.emit`. Each is delivered once, even if its frame is stepped again. */
@@ -159,7 +160,9 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   get backlog(): number {
     const { world, match } = this.session;
     const { outcome } = match;
-    return outcome?.result === undefined ? world.backlog : Math.max(0, Math.min(world.backlog, outcome.frame - this.frame));
+    return outcome?.result === undefined
+      ? world.backlog
+      : Math.max(0, Math.min(world.backlog, outcome.frame - this.frame));
   }
 
   /** The newest checksum that was reported to the room. */
@@ -181,7 +184,8 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   hold(bytes: Uint8Array): void {
     const { heldBytes } = this.parts.game;
     if (!(bytes instanceof Uint8Array)) throw new TypeError("Held input must be a Uint8Array");
-    if (bytes.length !== heldBytes) throw new RangeError(`Held input must be the game's ${heldBytes} bytes, not ${bytes.length}`);
+    if (bytes.length !== heldBytes)
+      throw new RangeError(`Held input must be the game's ${heldBytes} bytes, not ${bytes.length}`);
     this.session.outbox.hold(bytes);
   }
 

@@ -56,7 +56,9 @@ function request({ url, method, headers, body, signal, onProgress }: HttpRequest
         parts.push(part);
         onProgress();
       });
-      response.on("error", reject).on("end", () => resolve({ status: response.statusCode ?? 0, body: Buffer.concat(parts) }));
+      response
+        .on("error", reject)
+        .on("end", () => resolve({ status: response.statusCode ?? 0, body: Buffer.concat(parts) }));
     });
     outgoing.on("error", reject).end(body);
   });

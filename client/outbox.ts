@@ -51,7 +51,11 @@ export class Outbox {
 
   command(bytes: Uint8Array, stamp: number): number {
     const id = this.nextId++;
-    if (this.nextNumber === undefined || this.commands.length >= MAX_WAITING_COMMANDS || this.commandBytes >= MAX_WAITING_BYTES) {
+    if (
+      this.nextNumber === undefined ||
+      this.commands.length >= MAX_WAITING_COMMANDS ||
+      this.commandBytes >= MAX_WAITING_BYTES
+    ) {
       // Later, so that the caller has the id first.
       queueMicrotask(() => this.onRefused(id, "backlog"));
       return id;
@@ -112,7 +116,8 @@ export class Outbox {
       this.writtenBefore = number + 1;
     }
     if (strictStamp !== undefined) this.writeStamp(out, strictStamp);
-    if (this.unwrittenReports.length > 0) for (const report of this.unwrittenReports.splice(0)) writeMessage(out, report);
+    if (this.unwrittenReports.length > 0)
+      for (const report of this.unwrittenReports.splice(0)) writeMessage(out, report);
   }
 
   private writeStamp(out: Writer, frame: number): void {

@@ -3,13 +3,14 @@ import type { Orders } from "../proto/data-packet.ts";
 import { TickmeshError } from "../proto/errors.ts";
 import { INSTANCE_BYTES, type Reason } from "../proto/handshake.ts";
 import type { MatchInfo, Rejoin } from "../proto/match.ts";
-import { type Runtime, randomShare, sleep } from "../proto/runtime.ts";
+import { type Runtime, sleep } from "../proto/runtime.ts";
 import type { SeatToken } from "../proto/seat-token.ts";
 import type { Game } from "../sim/game.ts";
 import { backoffMs, retry } from "./backoff.ts";
 import type { GatewayApi } from "./gateway-api.ts";
 import { Link, type Traffic, type Transport } from "./link.ts";
 import { Outbox, type RefusalReason } from "./outbox.ts";
+import { SendClock } from "./send-clock.ts";
 import { World } from "./world.ts";
 
 /** A client keeps trying for this long after its seat would have been given up. */
@@ -61,7 +62,8 @@ export class Session<State, View, Effect> {
   private readonly lifetime = new AbortController();
   private link: Link | undefined;
   private watching: AbortController | undefined;
-  private stopClock = (): void => {};
+  private clock: SendClock | undefined;
+  private strict = false;
   private everConnected = false;
   private heardMs = 0;
   private uploadedFrame = 0;
@@ -87,7 +89,7 @@ export class Session<State, View, Effect> {
 
   /** The frame to name as the time of an input that is given now. */
   stamp(): number {
-    if (this.match.rules.mode === "strict" && this.connected) return this.strictStamp;
+    if (this.strict && this.connected) return this.strictStamp;
     // During an outage the room goes on, so a command given at its end is not old.
     return this.world.log.nextFrame + Math.floor(((this.runtime.now() - this.heardMs) * this.match.header.hz) / 1000);
   }
@@ -106,7 +108,8 @@ export class Session<State, View, Effect> {
     this.dropLink();
     const fetched = retry(this.runtime, { signal, patienceMs: this.giveUpMs() - this.runtime.now() }, async () => {
       const rejoin = await api.rejoin(token, have, signal);
-      if (outcome && !rejoin.match.outcome) throw new TickmeshError("unavailable", "The gateway has not seen the end yet");
+      if (outcome && !rejoin.match.outcome)
+        throw new TickmeshError("unavailable", "The gateway has not seen the end yet");
       return rejoin;
     });
     fetched.then((rejoin) => this.adopt(rejoin)).catch((error) => this.fail(error));
@@ -119,9 +122,14 @@ export class Session<State, View, Effect> {
     const saved = keyframe && { frame, bytes: await api.platform.gunzip(keyframe) };
     if (this.closed) return;
     this.match = match;
+    this.strict = match.rules.mode === "strict";
     if (continues) this.world.log.addTail(tail);
     else {
-      this.world = new World({ game, match, seat: token.seat, outbox: this.outbox, sha256: api.platform.sha256 }, saved, tail);
+      this.world = new World(
+        { game, match, seat: token.seat, outbox: this.outbox, sha256: api.platform.sha256 },
+        saved,
+        tail,
+      );
       this.loads++;
       this.listener.loaded();
     }
@@ -150,31 +158,28 @@ export class Session<State, View, Effect> {
       this.lastTransport,
     );
     this.link = link;
-    this.runClock(link);
+    this.strictStamp = this.world.log.nextFrame + this.match.rules.inputDelayFrames;
+    this.clock = new SendClock(this.runtime, this.match.header.hz, (nowMs, stalledMs) =>
+      this.tick(link, nowMs, stalledMs),
+    );
   }
 
-  /** The clock sends packets; the player's finger never does. Ticks that a stall swallowed are not made up for. */
-  private runClock(link: Link): void {
-    const { runtime } = this;
-    const { header, rules } = this.match;
-    const periodMs = 1000 / header.hz;
-    let dueMs = runtime.now() + periodMs * randomShare(runtime);
-    this.strictStamp = this.world.log.nextFrame + rules.inputDelayFrames;
-    const tick = (): void => {
-      const nowMs = runtime.now();
-      const missed = Math.max(0, Math.floor((nowMs - dueMs) / periodMs));
-      if (missed > 0) link.excuse(missed * periodMs);
-      dueMs += (missed + 1) * periodMs;
-      this.stopClock = runtime.after(dueMs - nowMs, tick);
-      this.strictStamp = this.world.log.nextFrame + rules.inputDelayFrames;
-      link.tick(nowMs, rules.mode === "strict" ? this.strictStamp : undefined);
-      if (this.connected) return;
-      // A link that has been accepted by nobody for a while may be dialling a room that is gone.
-      if (nowMs - link.heardMs > 2000) this.watch();
-      if (nowMs > this.giveUpMs() && nowMs - link.heardMs > FIRST_CONTACT_MS / 3)
-        this.fail(new TickmeshError("unavailable", `Cannot reach the room, by UDP at ${this.match.udp.join(", ")} or by WebSocket`));
-    };
-    this.stopClock = runtime.after(dueMs - runtime.now(), tick);
+  /** The clock sends packets; the player's finger never does. */
+  private tick(link: Link, nowMs: number, stalledMs: number): void {
+    const { strict } = this;
+    if (stalledMs > 0) link.excuse(stalledMs);
+    if (strict) this.strictStamp = this.world.log.nextFrame + this.match.rules.inputDelayFrames;
+    link.tick(nowMs, strict ? this.strictStamp : undefined);
+    if (this.connected) return;
+    // A link that has been accepted by nobody for a while may be dialling a room that is gone.
+    if (nowMs - link.heardMs > 2000) this.watch();
+    if (nowMs > this.giveUpMs() && nowMs - link.heardMs > FIRST_CONTACT_MS / 3)
+      this.fail(
+        new TickmeshError(
+          "unavailable",
+          `Cannot reach the room, by UDP at ${this.match.udp.join(", ")} or by WebSocket`,
+        ),
+      );
   }
 
   private giveUpMs(): number {
@@ -193,6 +198,7 @@ export class Session<State, View, Effect> {
       this.listener.resumed();
     }
     if (!orders || this.closed) return;
+    this.clock?.sample(orders.lead, link.handshakeMs);
     if (orders.reload) this.fetchWorld(false);
     else if (orders.uploadFrame === 0) this.uploadedFrame = 0;
     else if (orders.uploadFrame !== this.uploadedFrame) void this.upload(orders.uploadFrame);
@@ -230,9 +236,12 @@ export class Session<State, View, Effect> {
       for (;;) {
         const { epoch } = this.match.owner;
         const askedMs = this.runtime.now();
-        const match = await retry(this.runtime, { signal, patienceMs: Number.POSITIVE_INFINITY }, () => api.watch(token, epoch, signal));
+        const match = await retry(this.runtime, { signal, patienceMs: Number.POSITIVE_INFINITY }, () =>
+          api.watch(token, epoch, signal),
+        );
         if (match.outcome || match.owner.epoch > epoch) this.match = match;
-        if (match.outcome) return this.world.log.nextFrame < match.outcome.frame ? this.fetchWorld(true) : this.finish();
+        if (match.outcome)
+          return this.world.log.nextFrame < match.outcome.frame ? this.fetchWorld(true) : this.finish();
         if (match.owner.epoch > epoch) this.link?.redial(this.runtime.now());
         else if (this.runtime.now() - askedMs < 1000) await sleep(this.runtime, backoffMs(this.runtime, 0), signal);
       }
@@ -253,11 +262,13 @@ export class Session<State, View, Effect> {
     if (!state) return;
     const gzipped = await api.platform.gzip(state);
     // If this fails, the room asks another seat.
-    await retry(this.runtime, { signal, patienceMs: UPLOAD_PATIENCE_MS }, () => api.upload(token, frame, gzipped, signal)).catch(() => {});
+    await retry(this.runtime, { signal, patienceMs: UPLOAD_PATIENCE_MS }, () =>
+      api.upload(token, frame, gzipped, signal),
+    ).catch(() => {});
   }
 
   private dropLink(): void {
-    this.stopClock();
+    this.clock?.stop();
     this.stopWatching();
     this.link?.close();
     this.link = undefined;

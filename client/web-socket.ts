@@ -15,7 +15,8 @@ export function adaptWebSocket(socket: WebSocket, onPacket: PacketHandler, close
   return {
     send(packet) {
       if (socket.readyState === socket.CONNECTING) early = packet.slice();
-      else if (socket.readyState === socket.OPEN && socket.bufferedAmount < SEND_BUFFER_BYTES) socket.send(packet.slice());
+      else if (socket.readyState === socket.OPEN && socket.bufferedAmount < SEND_BUFFER_BYTES)
+        socket.send(packet.slice());
     },
     close() {
       socket.onmessage = null;

@@ -11,8 +11,14 @@ const MEGABYTE = 1024 * 1024;
 const gatewayLimits = z.strictObject({
   slots: z.int().min(1).default(64),
   queue: z.int().min(0).default(1024),
-  cacheBytes: z.int().min(MEGABYTE).default(256 * MEGABYTE),
-  slowBytes: z.int().min(MEGABYTE).default(256 * MEGABYTE),
+  cacheBytes: z
+    .int()
+    .min(MEGABYTE)
+    .default(256 * MEGABYTE),
+  slowBytes: z
+    .int()
+    .min(MEGABYTE)
+    .default(256 * MEGABYTE),
   heldRequests: z.int().min(1).default(50_000),
   webSockets: z.int().min(0).default(20_000),
 });

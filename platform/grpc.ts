@@ -1,5 +1,5 @@
-import { equalBytes } from "@noble/ciphers/utils.js";
 import * as grpc from "@grpc/grpc-js";
+import { equalBytes } from "@noble/ciphers/utils.js";
 import { isErrorCode, messageOf, TickmeshError } from "../proto/errors.ts";
 import type { MessageFns } from "../proto/gen/services.ts";
 import { MAX_LOG_BYTES, MAX_STATE_BYTES } from "../proto/limits.ts";
@@ -59,7 +59,13 @@ export async function serveGrpc<Definition extends ServiceDefinition>(
         (error) => done(statusOf(error, log)),
       );
     };
-    server.register(`/${definition.fullName}/${name}`, handle, serializer(responseType), deserializer(requestType), "unary");
+    server.register(
+      `/${definition.fullName}/${name}`,
+      handle,
+      serializer(responseType),
+      deserializer(requestType),
+      "unary",
+    );
   }
   const address = formatEndpoint(listen);
   const port = await new Promise<number>((resolve, reject) =>
@@ -112,14 +118,26 @@ export function connectGrpc<Definition extends ServiceDefinition>(
   };
   const api: Methods = {};
   for (const [key, { name, requestType, responseType }] of Object.entries(definition.methods)) {
-    const [path, write, read] = [`/${definition.fullName}/${name}`, serializer(requestType), deserializer(responseType)];
+    const [path, write, read] = [
+      `/${definition.fullName}/${name}`,
+      serializer(requestType),
+      deserializer(responseType),
+    ];
     api[key] = (request) =>
       new Promise((resolve, reject) => {
-        client.makeUnaryRequest(path, write, read, request, metadata, { deadline: Date.now() + DEADLINE_MS }, (error, reply) => {
-          if (error) return reject(errorOf(error));
-          failing = false;
-          resolve(reply);
-        });
+        client.makeUnaryRequest(
+          path,
+          write,
+          read,
+          request,
+          metadata,
+          { deadline: Date.now() + DEADLINE_MS },
+          (error, reply) => {
+            if (error) return reject(errorOf(error));
+            failing = false;
+            resolve(reply);
+          },
+        );
       });
   }
   client.getChannel().getConnectivityState(true);

@@ -35,7 +35,10 @@ export const workerTopic = (worker: string): Topic<WorkerMail> => topic(`worker.
 export const matchTopic = topic("matches", z.object({ matchId, change: z.enum(["keyframe", "owner", "outcome"]) }));
 
 /** These tickets were added, or were matched, replaced or cancelled. */
-export const ticketTopic = topic("tickets", z.object({ change: z.enum(["added", "settled"]), ids: z.array(z.string()) }));
+export const ticketTopic = topic(
+  "tickets",
+  z.object({ change: z.enum(["added", "settled"]), ids: z.array(z.string()) }),
+);
 
 const WORKER_TIMEOUT_MS = 1000;
 
@@ -69,6 +72,10 @@ export class Mail {
   }
 
   askWorker(worker: string, mail: WorkerMail): Promise<WorkerReply> {
-    return this.bus.request(workerTopic(worker).subject, JSON.stringify(mail), WORKER_TIMEOUT_MS) as Promise<WorkerReply>;
+    return this.bus.request(
+      workerTopic(worker).subject,
+      JSON.stringify(mail),
+      WORKER_TIMEOUT_MS,
+    ) as Promise<WorkerReply>;
   }
 }

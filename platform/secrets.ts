@@ -14,7 +14,9 @@ export interface Keys {
 /** White space and a byte-order mark around a secret are no part of it, wherever it was saved. */
 export async function readSecret({ secret, secretFile }: { secret?: string; secretFile?: string }): Promise<string> {
   if (!secret === !secretFile)
-    throw new StartError("Give all services the same secret, in either TICKMESH_SECRET or --secret-file; try: openssl rand -hex 32");
+    throw new StartError(
+      "Give all services the same secret, in either TICKMESH_SECRET or --secret-file; try: openssl rand -hex 32",
+    );
   const text = secret ?? (await readSecretFile(secretFile!));
   return longEnough("The secret", text.trim());
 }

@@ -11,7 +11,12 @@ export class Waiters {
   }
 
   /** Reads, and unless that is `done`, waits and reads again. A wake-up during the first read is not missed. */
-  async hold<Value>(key: string, holdMs: number, read: () => Promise<Value>, done: (value: Value) => boolean): Promise<Value> {
+  async hold<Value>(
+    key: string,
+    holdMs: number,
+    read: () => Promise<Value>,
+    done: (value: Value) => boolean,
+  ): Promise<Value> {
     let wake = (): void => {};
     const woken = new Promise<void>((resolve) => {
       wake = resolve;

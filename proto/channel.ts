@@ -14,6 +14,7 @@ export const HEADER_BYTES = 7;
 export const SEALING_BYTES = HEADER_BYTES + TAG_BYTES;
 export const MAX_BODY_BYTES = MAX_DATAGRAM_BYTES - SEALING_BYTES;
 const REPLAY_WINDOW = 32;
+const KEY_WORDS = 8;
 
 export function isSealedKind(kind: number | undefined): boolean {
   return kind !== undefined && kind >= Kind.data && kind <= Kind.close;
@@ -22,6 +23,9 @@ export function isSealedKind(kind: number | undefined): boolean {
 export function connectionIdOf(bytes: Uint8Array, start: number): number {
   return (bytes[start + 1]! | (bytes[start + 2]! << 8) | (bytes[start + 3]! << 16) | (bytes[start + 4]! << 24)) >>> 0;
 }
+
+/** The sending key, then the receiving key. Typed arrays of their own would cost each packet more reads of cold memory. */
+type KeyWords = readonly number[];
 
 /** The cipher and the working memory that all of a thread's channels share. */
 export class Sealer {
@@ -32,7 +36,10 @@ export class Sealer {
   /** For whoever reads that packet's records. */
   readonly record = new Reader();
   private readonly cipher: Cipher;
-  private readonly nonce = new Writer(12);
+  private readonly nonce = new Int32Array(3);
+  private readonly nonceBytes = new Uint8Array(this.nonce.buffer);
+  private readonly key = new Int32Array(KEY_WORDS);
+  private readonly keyBytes = new Uint8Array(this.key.buffer);
   private readonly outViews = new Views(this.out.bytes);
   private readonly packet = new Writer(MAX_DATAGRAM_BYTES);
   private readonly packetViews = new Views(this.packet.bytes);
@@ -50,21 +57,26 @@ export class Sealer {
     return this.out;
   }
 
-  seal(kind: number, id: number, sequence: number, key: Uint8Array): Uint8Array {
+  seal(kind: number, id: number, sequence: number, key: KeyWords): Uint8Array {
     const length = this.out.at;
     this.packet.at = 0;
     this.packet.u8(kind).u32(id).u24(sequence); // The body overwrites the third byte.
-    const nonce = this.nonceFor(kind, sequence);
-    this.cipher.seal(this.sealedViews.of(length + TAG_BYTES), this.outViews.of(length), nonce, key);
+    this.load(kind, sequence, key, 0);
+    this.cipher.seal(this.sealedViews.of(length + TAG_BYTES), this.outViews.of(length), this.nonceBytes, this.keyBytes);
     return this.packetViews.of(length + SEALING_BYTES);
   }
 
-  open(bytes: Uint8Array, start: number, end: number, sequence: number, key: Uint8Array): boolean {
+  open(bytes: Uint8Array, start: number, end: number, sequence: number, key: KeyWords): boolean {
     const length = end - start - SEALING_BYTES;
     copy(bytes, start + HEADER_BYTES, end, this.packet.bytes, HEADER_BYTES);
-    const nonce = this.nonceFor(bytes[start]!, sequence);
+    this.load(bytes[start]!, sequence, key, KEY_WORDS);
     try {
-      this.cipher.open(this.openedViews.of(length), this.sealedViews.of(length + TAG_BYTES), nonce, key);
+      this.cipher.open(
+        this.openedViews.of(length),
+        this.sealedViews.of(length + TAG_BYTES),
+        this.nonceBytes,
+        this.keyBytes,
+      );
     } catch {
       return false;
     }
@@ -72,9 +84,11 @@ export class Sealer {
     return true;
   }
 
-  private nonceFor(kind: number, sequence: number): Uint8Array {
-    this.nonce.at = 0;
-    return this.nonce.u32(kind).u32(sequence).u32(sequence / 2 ** 32).bytes;
+  private load(kind: number, sequence: number, key: KeyWords, keyAt: number): void {
+    this.nonce[0] = kind;
+    this.nonce[1] = sequence;
+    this.nonce[2] = sequence / 2 ** 32;
+    for (let i = 0; i < KEY_WORDS; i++) this.key[i] = key[keyAt + i]!;
   }
 }
 
@@ -94,19 +108,17 @@ export class Channel {
   newestSequence = -1;
   /** Bit n is set if packet `newestSequence - n` has arrived. */
   private seen = 0;
-  private readonly sendKey: Uint8Array;
-  private readonly receiveKey: Uint8Array;
+  protected readonly keys: KeyWords;
 
   constructor(sealer: Sealer, id: number, keys: ChannelKeys) {
     this.sealer = sealer;
     this.id = id;
-    this.sendKey = keys.send;
-    this.receiveKey = keys.receive;
+    this.keys = [...new Int32Array(new Writer().put(keys.send).put(keys.receive).finish().buffer)];
   }
 
   /** Seals the sealer's `out`. The packet is valid until the sealer is next used. */
   seal(kind: number): Uint8Array {
-    return this.sealer.seal(kind, this.id, this.nextSequence++, this.sendKey);
+    return this.sealer.seal(kind, this.id, this.nextSequence++, this.keys);
   }
 
   /** The packet must be from SEALING_BYTES to MAX_DATAGRAM_BYTES long. */
@@ -114,7 +126,7 @@ export class Channel {
     const sequence = widen(bytes[start + 5]! | (bytes[start + 6]! << 8), 2 ** 16, this.newestSequence + 1);
     const age = this.newestSequence - sequence;
     if (sequence < 0 || age >= REPLAY_WINDOW || (age >= 0 && (this.seen >>> age) & 1)) return "replayed";
-    if (!this.sealer.open(bytes, start, end, sequence, this.receiveKey)) return "forged";
+    if (!this.sealer.open(bytes, start, end, sequence, this.keys)) return "forged";
     if (age >= 0) {
       this.seen |= 1 << age;
       return "late";

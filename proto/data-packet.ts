@@ -4,19 +4,23 @@
 //
 // Up has no fields of its own. Down has:
 //
-//   durable frames varint | if ACCEPT: next command varint, count varint, that many refused commands varint
-//                         | if UPLOAD: frame varint
+//   durable frames varint | lead u8
+//   if ACCEPT: next command varint | count varint | that many refused commands varint
+//   if UPLOAD: frame varint
 //
 // A flag is a state, not an event: it is set in every packet for as long as it holds, so none needs an acknowledgement.
 import type { ByteQueue } from "./byte-queue.ts";
 import type { Reader, Writer } from "./bytes.ts";
-import { type Channel, Kind, MAX_BODY_BYTES } from "./channel.ts";
+import { Channel, type ChannelKeys, Kind, MAX_BODY_BYTES, type Sealer } from "./channel.ts";
 import { MAX_DATAGRAMS_PER_TICK } from "./limits.ts";
 import { SEGMENT_OVERHEAD_BYTES, StreamReceiver, StreamSender } from "./stream.ts";
 
 const GAP = 1;
 export const UpFlag = { accepted: 2, ready: 4 } as const;
 const DownFlag = { accept: 2, upload: 4, reload: 8 } as const;
+
+/** A lead counts in this many parts of a tick. The value itself means that no packet came during the tick. */
+export const LEAD_STEPS = 255;
 
 /** Where packets go. `send` must be done with the packet when it returns. */
 export interface Path {
@@ -32,6 +36,8 @@ export interface Accept {
 /** What a room tells one seat beside the frames. */
 export interface Orders {
   durableFrames: number;
+  /** How long before this tick the seat's latest packet was read. */
+  lead: number;
   accept: Accept | undefined;
   /** The keyframe that the seat should upload; 0 for none. */
   uploadFrame: number;
@@ -43,8 +49,8 @@ export function ordersFlags({ accept, uploadFrame, reload }: Orders): number {
   return (accept ? DownFlag.accept : 0) | (uploadFrame ? DownFlag.upload : 0) | (reload ? DownFlag.reload : 0);
 }
 
-export function writeOrders(out: Writer, { durableFrames, accept, uploadFrame }: Orders): void {
-  out.varint(durableFrames);
+export function writeOrders(out: Writer, { durableFrames, lead, accept, uploadFrame }: Orders): void {
+  out.varint(durableFrames).u8(lead);
   if (accept) {
     out.varint(accept.nextCommand).varint(accept.refused.length);
     for (const number of accept.refused) out.varint(number);
@@ -54,6 +60,7 @@ export function writeOrders(out: Writer, { durableFrames, accept, uploadFrame }:
 
 export function readOrders(body: Reader, flags: number): Orders {
   const durableFrames = body.varint();
+  const lead = body.u8();
   let accept: Accept | undefined;
   if (flags & DownFlag.accept) {
     const refused: number[] = [];
@@ -61,43 +68,42 @@ export function readOrders(body: Reader, flags: number): Orders {
     for (let count = body.varint(); count > 0; count--) refused.push(body.varint());
   }
   const uploadFrame = flags & DownFlag.upload ? body.varint() : 0;
-  return { durableFrames, accept, uploadFrame, reload: (flags & DownFlag.reload) !== 0 };
+  return { durableFrames, lead, accept, uploadFrame, reload: (flags & DownFlag.reload) !== 0 };
 }
 
-/** The two streams of a connection, as either end sees them. */
-export class Streams {
+/** What both ends of a connection are: a channel that carries two streams. */
+export class Streams extends Channel {
   readonly sender: StreamSender;
   readonly receiver = new StreamReceiver();
-  private readonly channel: Channel;
 
-  constructor(channel: Channel, outgoing: ByteQueue, origin: number) {
-    this.channel = channel;
+  constructor(sealer: Sealer, id: number, keys: ChannelKeys, outgoing: ByteQueue, origin: number) {
+    super(sealer, id, keys);
     this.sender = new StreamSender(outgoing, origin);
   }
 
-  /** Begins this tick's packet. The caller adds its direction's fields, then calls `send`. */
-  begin(flags: number): Writer {
+  /** Begins this tick's packet. The caller adds its direction's fields, then calls `sendData`. */
+  protected beginData(flags: number): Writer {
     const { received, gapBytes } = this.receiver;
-    const out = this.channel.sealer.begin();
+    const out = this.sealer.begin();
     out.u8(gapBytes > 0 ? flags | GAP : flags).u24(received);
     return gapBytes > 0 ? out.varint(gapBytes) : out;
   }
 
   /** Sends one datagram, or up to four where the stream needs them. */
-  send(path: Path): void {
-    const { out } = this.channel.sealer;
+  protected sendData(path: Path): void {
+    const { out } = this.sealer;
     const fieldsEnd = out.at;
     const spaceBytes = MAX_BODY_BYTES - fieldsEnd - SEGMENT_OVERHEAD_BYTES;
     this.sender.plan(spaceBytes * MAX_DATAGRAMS_PER_TICK);
     for (let more = true; more; ) {
       out.at = fieldsEnd;
       more = this.sender.write(out, spaceBytes);
-      path.send(this.channel.seal(Kind.data));
+      path.send(this.seal(Kind.data));
     }
   }
 
   /** Reads a packet up to its direction's fields, and returns its flags. Only the newest packet's gap is true. */
-  readAcknowledgement(body: Reader, newest: boolean): number {
+  protected readAcknowledgement(body: Reader, newest: boolean): number {
     const flags = body.u8();
     const lowOffset = body.u24();
     const gapBytes = flags & GAP ? body.varint() : 0;

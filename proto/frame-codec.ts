@@ -19,6 +19,8 @@ const EVENT_TYPES = ["command"] as const;
 /** One seat's part of a frame, as the room knows it. */
 export interface SeatDraft {
   readonly held: Uint8Array;
+  /** False promises that `held` is as in the frame before, which saves reading it. */
+  readonly heldTouched: boolean;
   readonly predicted: boolean;
   readonly presence: Presence;
   /** The commands that this frame settles, in order: `undefined` for one that is refused. */
@@ -66,7 +68,7 @@ export class FrameEncoder extends Coder {
       out.u32(logHash);
       for (const seat of this.seats) out.varint(seat.settled);
     }
-    flags |= this.writeHeld(out, drafts);
+    flags |= this.writeHeld(out, drafts, logHash !== undefined);
     for (let i = 0; i < drafts.length; i++) {
       const draft = drafts[i]!;
       const seat = this.seats[i]!;
@@ -91,11 +93,12 @@ export class FrameEncoder extends Coder {
     out.bytes[flagsAt] = flags;
   }
 
-  private writeHeld(out: Writer, drafts: readonly SeatDraft[]): number {
+  private writeHeld(out: Writer, drafts: readonly SeatDraft[], base: boolean): number {
     const { heldBytes } = this;
     let maskAt = -1;
     for (let i = 0; i < drafts.length; i++) {
-      const { held } = drafts[i]!;
+      const { held, heldTouched } = drafts[i]!;
+      if (!heldTouched && !base) continue;
       let same = 0;
       while (same < heldBytes && held[same] === this.held[i * heldBytes + same]) same++;
       if (same === heldBytes) continue;

@@ -110,7 +110,11 @@ export function writeRefusal(clientRandom: Uint8Array, reason: Reason, secret?: 
 }
 
 /** Reads the answer to the hello that carried `clientRandom`. Anything else gives `undefined`. */
-export function readReply(packet: Uint8Array, clientRandom: Uint8Array, secret: Uint8Array): Welcome | Reason | undefined {
+export function readReply(
+  packet: Uint8Array,
+  clientRandom: Uint8Array,
+  secret: Uint8Array,
+): Welcome | Reason | undefined {
   if (!equalBytes(clientRandomOf(packet), clientRandom)) return undefined;
   const reader = new Reader(packet, 1 + RANDOM_BYTES);
   if (packet[0] === Kind.refusal && packet.length === REFUSAL_BYTES) {

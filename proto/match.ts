@@ -56,8 +56,7 @@ export interface Rejoin<Match = MatchInfo> {
 }
 
 export type TicketStatus =
-  | { readonly status: "waiting" | "cancelled" }
-  | { readonly status: "matched"; readonly seatToken: string };
+  { readonly status: "waiting" | "cancelled" } | { readonly status: "matched"; readonly seatToken: string };
 
 export interface Endpoint {
   readonly host: string;

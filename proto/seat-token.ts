@@ -29,7 +29,12 @@ export function secretOf(seatKey: Uint8Array, claim: Uint8Array): Uint8Array {
 }
 
 export function issueSeatToken(seatKey: Uint8Array, { matchId, seat, expiresMs }: Claim): string {
-  const claim = new Writer().u8(CLAIM_VERSION).put(hexToBytes(matchId)).u8(seat).u32(expiresMs / 1000).finish();
+  const claim = new Writer()
+    .u8(CLAIM_VERSION)
+    .put(hexToBytes(matchId))
+    .u8(seat)
+    .u32(expiresMs / 1000)
+    .finish();
   return `${bytesToHex(claim)}.${bytesToHex(secretOf(seatKey, claim))}`;
 }
 

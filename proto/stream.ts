@@ -87,7 +87,10 @@ export class StreamSender {
 
   private writeSegment(out: Writer, offset: number, length: number): void {
     const start = this.origin + offset - this.queue.base;
-    out.u24(offset).varint(length).put(this.queue.bytes, start, start + length);
+    out
+      .u24(offset)
+      .varint(length)
+      .put(this.queue.bytes, start, start + length);
   }
 }
 
@@ -99,6 +102,8 @@ export class StreamReceiver {
   /** Start and end of each run that arrived beyond a gap, in order. */
   private readonly runs: [number, number][] = [];
   private furthest = 0;
+  /** Whether `next` has anything to do. */
+  private unread = false;
 
   /** How far past `received` the last missing byte lies; 0 if none is known to be missing. */
   get gapBytes(): number {
@@ -116,13 +121,15 @@ export class StreamReceiver {
       const end = offset + length;
       if (offset < 0 || end > this.received + WINDOW_BYTES) throw new Malformed("a segment lies outside the window");
       if (end <= this.received) continue;
+      const inOrder = offset <= this.received && this.furthest === this.received;
+      this.unread = true;
       if (end > this.furthest) {
         this.queue.reserve(end - this.furthest);
         this.furthest = end;
       }
       const from = Math.max(offset, this.received);
       copy(packet.bytes, at + from - offset, at + length, this.queue.bytes, from - this.queue.base);
-      if (from === this.received && this.runs.length === 0) this.received = end;
+      if (inOrder) this.received = end;
       else if (length > 0) this.addRun(from, end);
     }
   }
@@ -130,7 +137,8 @@ export class StreamReceiver {
   /** Points `record` at the next whole record, if there is one. It stays valid until the next call. */
   next(record: Reader, maxBytes: number): boolean {
     const { queue } = this;
-    if (queue.start === this.received && queue.start === queue.base) return false;
+    if (!this.unread) return false;
+    this.unread = false;
     queue.dropBefore(queue.start);
     record.reset(queue.bytes, queue.start - queue.base, this.received - queue.base);
     let lengthEnd = record.at;
@@ -141,6 +149,7 @@ export class StreamReceiver {
     if (length > record.left) return false;
     record.end = record.at + length;
     queue.start = queue.base + record.end;
+    this.unread = true;
     return true;
   }
 

@@ -55,7 +55,8 @@ function flatten(value: unknown, seen: Map<object, number>, depth: number): unkn
   if (value === null) return null;
   if (depth > MAX_DEPTH) throw new Unsavable(`it is nested more than ${MAX_DEPTH} deep`);
   // A frozen object is a constant, saved by value: a client that loaded its state holds copies where others share one.
-  if (Object.isFrozen(value) && !ArrayBuffer.isView(value)) return [marker(Ext.frozen), flattenParts(value, seen, depth)];
+  if (Object.isFrozen(value) && !ArrayBuffer.isView(value))
+    return [marker(Ext.frozen), flattenParts(value, seen, depth)];
   const index = seen.get(value);
   if (index !== undefined) return [marker(Ext.same), index];
   seen.set(value, seen.size);

@@ -15,12 +15,15 @@ export class LedgerPlayer {
   onTick: ((match: Match<Ledger>) => void) | undefined;
   /** Called with each new checksum that the client reports. */
   onChecksum: ((frame: number, value: number) => void) | undefined;
+  /** It steps and acts once in this many ticks, which is cheaper. Its packets go on every tick all the same. */
+  private readonly stride: number;
   private checkedFrame = 0;
   private readonly runtime: Runtime;
   private readonly random: () => number;
   private stop = (): void => {};
 
-  constructor(client: Client<Ledger>, runtime: Runtime, random: () => number) {
+  constructor(client: Client<Ledger>, runtime: Runtime, random: () => number, stride = 1) {
+    this.stride = stride;
     this.client = client;
     this.runtime = runtime;
     this.random = random;
@@ -35,7 +38,7 @@ export class LedgerPlayer {
       this.ending = ending;
       this.stop();
     });
-    this.stop = every(this.runtime, 1000 / match.header.hz, () => this.tick());
+    this.stop = every(this.runtime, (1000 * this.stride) / match.header.hz, () => this.tick());
     return this;
   }
 
@@ -55,7 +58,7 @@ export class LedgerPlayer {
   }
 
   private tick(): void {
-    const { match, random } = this;
+    const { match, random, stride } = this;
     match.catchUp();
     this.onTick?.(match);
     const checksum = match.lastChecksum;
@@ -64,8 +67,8 @@ export class LedgerPlayer {
       this.onChecksum?.(checksum.frame, checksum.value);
     }
     if (match.frame === 0 || this.ending) return;
-    if (random() < 0.25) match.hold(Uint8Array.of(random() * 256, random() * 256));
+    if (random() < 0.25 * stride) match.hold(Uint8Array.of(random() * 256, random() * 256));
     // Commands stop well before the end, so that all of them can land.
-    if (random() < this.pressRate && match.frame < match.state.endFrame - 4 * match.header.hz) this.press();
+    if (random() < this.pressRate * stride && match.frame < match.state.endFrame - 4 * match.header.hz) this.press();
   }
 }

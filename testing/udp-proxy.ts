@@ -56,7 +56,9 @@ export class UdpProxy {
     let back = this.backs.get(client.port);
     if (!back) {
       back = createSocket(isIPv6(this.target.host) ? "udp6" : "udp4").on("error", () => {});
-      back.on("message", (reply) => this.carry(reply, "down", () => this.front.send(reply, client.port, client.address)));
+      back.on("message", (reply) =>
+        this.carry(reply, "down", () => this.front.send(reply, client.port, client.address)),
+      );
       this.backs.set(client.port, back);
     }
     back.send(packet, this.target.port, this.target.host);

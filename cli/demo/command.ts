@@ -25,8 +25,11 @@ export async function playAndReport(
   queues: Config["queues"],
   { game, seconds, json }: { game: Game | undefined; seconds: number; json: boolean | undefined },
 ): Promise<boolean> {
-  if (!json) console.log(`Ten bots play ${game?.build ?? "the arena"} for ${seconds} s over UDP. One has a bad link: ${LINK}.`);
-  const matches = await Promise.all(Object.entries(queues).map(([queue, { mode }]) => playMatch(url, queue, mode, game)));
+  if (!json)
+    console.log(`Ten bots play ${game?.build ?? "the arena"} for ${seconds} s over UDP. One has a bad link: ${LINK}.`);
+  const matches = await Promise.all(
+    Object.entries(queues).map(([queue, { mode }]) => playMatch(url, queue, mode, game)),
+  );
   const ok = matches.every(({ agree }) => agree);
   console.log(json ? JSON.stringify({ ok, matches }) : matches.map(describe).join("\n"));
   return ok;
@@ -62,7 +65,8 @@ export async function demo(flags: { seconds: number; strict?: boolean; game?: st
   const config = { ...parseConfig({}), queues };
   const server = await startDev(createContext("demo", "error"), { host: "127.0.0.1", port: 0, udpPort: 0, config });
   try {
-    if (!(await playAndReport(server, queues, { game, seconds: flags.seconds, json: flags.json }))) process.exitCode = 1;
+    if (!(await playAndReport(server, queues, { game, seconds: flags.seconds, json: flags.json })))
+      process.exitCode = 1;
   } finally {
     await server.close();
   }

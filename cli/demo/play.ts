@@ -33,14 +33,24 @@ export interface MatchReport {
 }
 
 /** Ten bots play one match over real sockets, the last of them through a bad link. */
-export async function playMatch(url: string, queue: string, mode: string, game: Game | undefined): Promise<MatchReport> {
+export async function playMatch(
+  url: string,
+  queue: string,
+  mode: string,
+  game: Game | undefined,
+): Promise<MatchReport> {
   const proxy = await UdpProxy.start(BAD_LINK);
   try {
-    const played = await Promise.all(NAMES.map((name, i) => play(url, queue, name, game, i === NAMES.length - 1 ? proxy : undefined)));
+    const played = await Promise.all(
+      NAMES.map((name, i) => play(url, queue, name, game, i === NAMES.length - 1 ? proxy : undefined)),
+    );
     const players = played.map(({ report }) => report).sort((a, b) => a.seat - b.seat);
     const { ending, report: first } = played[0]!;
     // A resync hides a desync from the final checksum, so it counts as a disagreement too.
-    const agree = players.every((p) => !p.error && p.checksum === first.checksum && p.frame === first.frame && p.resyncs === 0 && p.commandsInOrder);
+    const agree = players.every(
+      (p) =>
+        !p.error && p.checksum === first.checksum && p.frame === first.frame && p.resyncs === 0 && p.commandsInOrder,
+    );
     return { mode, verdict: ending.verdict, result: ending.error ? undefined : ending.result, agree, players };
   } finally {
     proxy.close();
@@ -63,7 +73,9 @@ async function play(url: string, queue: string, name: string, own: Game | undefi
   const client = await connect({ url, game, player: `${name} (${queue})`, transport: "udp", platform });
   const match = await client.findMatch({ queue });
   seat = match.seat;
-  const bot = (own ? randomBot(own.heldBytes) : arenaBot()) as (controls: Pick<Match, "state" | "seat" | "frame" | "hold" | "command">) => void;
+  const bot = (own ? randomBot(own.heldBytes) : arenaBot()) as (
+    controls: Pick<Match, "state" | "seat" | "frame" | "hold" | "command">,
+  ) => void;
   const rate = new FrameRate();
   const command = (bytes: Uint8Array): number => {
     given.push(bytes.join());

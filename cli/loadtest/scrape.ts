@@ -24,7 +24,8 @@ export class Samples {
 
   static parse(text: string): Samples {
     const values = new Map<string, number>();
-    for (const [, name, value] of text.matchAll(/^(\w+(?:\{.*\})?) (\S+)$/gm)) values.set(name!, (values.get(name!) ?? 0) + Number(value));
+    for (const [, name, value] of text.matchAll(/^(\w+(?:\{.*\})?) (\S+)$/gm))
+      values.set(name!, (values.get(name!) ?? 0) + Number(value));
     return new Samples(values);
   }
 

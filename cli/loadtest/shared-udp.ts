@@ -7,9 +7,8 @@ import { connectionIdOf, isSealedKind } from "../../proto/channel.ts";
 import type { Path } from "../../proto/data-packet.ts";
 import type { Endpoint } from "../../proto/match.ts";
 
-const POLL_MS = 2;
 /** With many sockets, each is polled about this often. */
-const SWEEP_MS = 32;
+const SWEEP_MS = 50;
 const FEW_SOCKETS = 16;
 
 interface Shared {
@@ -21,15 +20,20 @@ interface Shared {
 const keyOf = (bytes: Uint8Array, start: number): number =>
   isSealedKind(bytes[start]) ? connectionIdOf(bytes, start) : -1 - connectionIdOf(bytes, start);
 
+function localAddressFor(peer: string): string {
+  if (isIPv6(peer)) return peer === "::1" ? peer : "::";
+  return peer.startsWith("127.") ? "127.0.0.1" : "0.0.0.0";
+}
+
 /** Lets thousands of players share a few batched sockets, which costs a fraction of a socket each. */
 export class SharedUdp {
   private readonly driver: UdpDriver;
   private readonly socketCount: number;
-  private readonly byFamily = new Map<string, Promise<Shared>[]>();
+  private readonly byAddress = new Map<string, Promise<Shared>[]>();
   private readonly open: Shared[] = [];
-  private readonly timer = setInterval(() => this.poll(), POLL_MS);
   private opened = 0;
   private polled = 0;
+  private polledMs = 0;
 
   private constructor(driver: UdpDriver, socketCount: number) {
     this.driver = driver;
@@ -49,12 +53,13 @@ export class SharedUdp {
     const send = (packet: Uint8Array): void => {
       if (closed) return;
       if (!path) early = packet.slice();
-      else if (keys.length < 2 && keys[0] !== keyOf(packet, 0)) handlers?.set(keys[keys.push(keyOf(packet, 0)) - 1]!, onPacket);
+      else if (keys.length < 2 && keys[0] !== keyOf(packet, 0))
+        handlers?.set(keys[keys.push(keyOf(packet, 0)) - 1]!, onPacket);
       path?.send(packet);
     };
     const connect = async (): Promise<void> => {
       const address = isIP(host) ? host : (await lookup(host)).address;
-      const shared = await this.next(isIPv6(address) ? "::" : "0.0.0.0");
+      const shared = await this.next(localAddressFor(address));
       handlers = shared.handlers;
       path = shared.socket.pathTo(address, port);
       if (early) send(early);
@@ -70,32 +75,36 @@ export class SharedUdp {
     };
   };
 
+  /** Sends what is queued and takes what has arrived. Call it every few milliseconds. */
+  poll(): void {
+    const { open } = this;
+    const nowMs = performance.now();
+    const share = open.length <= FEW_SOCKETS ? 1 : Math.min(1, (nowMs - this.polledMs) / SWEEP_MS);
+    this.polledMs = nowMs;
+    this.driver.flush();
+    for (let left = share * open.length; left > 0; left--) open[this.polled++ % open.length]!.socket.poll(16_384);
+    this.driver.flush();
+  }
+
   close(): void {
-    clearInterval(this.timer);
     for (const { socket } of this.open) socket.close();
   }
 
-  private next(wildcard: string): Promise<Shared> {
-    const sockets = this.byFamily.get(wildcard) ?? [];
-    this.byFamily.set(wildcard, sockets);
+  private next(local: string): Promise<Shared> {
+    const sockets = this.byAddress.get(local) ?? [];
+    this.byAddress.set(local, sockets);
     const index = this.opened++ % this.socketCount;
-    sockets[index] ??= this.bind(wildcard);
+    sockets[index] ??= this.bind(local);
     return sockets[index];
   }
 
-  private async bind(wildcard: string): Promise<Shared> {
+  private async bind(local: string): Promise<Shared> {
     const handlers = new Map<number, PacketHandler>();
-    const socket = await this.driver.bind(wildcard, 0, (bytes, start, end) => handlers.get(keyOf(bytes, start))?.(bytes, start, end));
+    const socket = await this.driver.bind(local, 0, {
+      receive: (bytes, start, end) => handlers.get(keyOf(bytes, start))?.(bytes, start, end),
+    });
     const shared = { socket, handlers };
     this.open.push(shared);
     return shared;
-  }
-
-  private poll(): void {
-    const { open } = this;
-    const count = open.length <= FEW_SOCKETS ? open.length : Math.ceil((open.length * POLL_MS) / SWEEP_MS);
-    this.driver.flush();
-    for (let i = 0; i < count; i++) open[this.polled++ % open.length]!.socket.poll(8192);
-    this.driver.flush();
   }
 }

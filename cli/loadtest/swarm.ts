@@ -4,11 +4,13 @@ import type { Game } from "../../sim/game.ts";
 import { type Ledger, ledgerGame } from "../../testing/ledger-game.ts";
 import { LedgerPlayer } from "../../testing/ledger-player.ts";
 import { SharedUdp } from "./shared-udp.ts";
+import { WheelRuntime } from "./wheel-runtime.ts";
 
 /** Players that queue or leave at once. More would only measure how fast the generator can start them. */
 const AT_ONCE = 320;
 const MATCHING_MS = 60_000;
 const CHECK_FRAMES = 30;
+const STRIDE = 4;
 
 export interface SwarmOptions {
   readonly url: string;
@@ -30,6 +32,7 @@ export class Swarm {
   readonly platform: Platform;
   private readonly options: SwarmOptions;
   private readonly udp: SharedUdp;
+  private readonly runtime: WheelRuntime;
   private readonly game: Game<Ledger>;
   private readonly runId = randomUUID().slice(0, 8);
   /** What was first seen, by match and frame. It outlasts a player's loss of state, so a wrong keyframe shows too. */
@@ -37,7 +40,8 @@ export class Swarm {
   private named = 0;
 
   private constructor(options: SwarmOptions, udp: SharedUdp) {
-    const platform = { ...defaultPlatform, openUdp: udp.openUdp };
+    this.runtime = new WheelRuntime(() => udp.poll());
+    const platform = { ...defaultPlatform, runtime: this.runtime, openUdp: udp.openUdp };
     this.options = options;
     this.udp = udp;
     this.platform = options.adapt?.(platform) ?? platform;
@@ -70,11 +74,12 @@ export class Swarm {
   /** Leaves every match, so that the cluster frees them. */
   async close(): Promise<void> {
     for (const player of this.players) player.quit();
-    this.udp.close();
     let reachable = true;
     await inTurns(this.players.length, async (index) => {
       if (reachable) await this.players[index]!.match.leave().catch(() => (reachable = false));
     });
+    this.runtime.close();
+    this.udp.close();
   }
 
   private async join(platform: Platform): Promise<LedgerPlayer> {
@@ -91,7 +96,7 @@ export class Swarm {
     const match = await client.findMatch({ queue, signal: AbortSignal.timeout(MATCHING_MS) });
     seen = this.seen.get(match.id) ?? new Map();
     this.seen.set(match.id, seen);
-    const player = new LedgerPlayer(client, platform.runtime, Math.random);
+    const player = new LedgerPlayer(client, platform.runtime, Math.random, STRIDE);
     player.onChecksum = (frame, value) => this.compare(seen, -frame, value);
     return player.play(match);
   }

@@ -9,7 +9,7 @@ import { isWildcard } from "../../platform/udp/listen.ts";
 import { formatEndpoint } from "../../proto/match.ts";
 import { Matchmaker } from "../../services/matchmaker/matchmaker.ts";
 import { createSnapshots } from "../../services/snapshot/snapshots.ts";
-import { type Worker } from "../../services/worker/worker.ts";
+import type { Worker } from "../../services/worker/worker.ts";
 import { startGateway } from "./gateway.ts";
 import { Stack } from "./stack.ts";
 import { startWorker, type WorkerOptions } from "./worker.ts";
@@ -40,14 +40,25 @@ export function startDev(context: Context, options: DevOptions): Promise<Dev> {
     const matchmaker = new Matchmaker(context, { store, mail, snapshots, config });
     stack.defer(() => matchmaker.stop());
     const workerParts = { mail, snapshots, seatKey };
-    const started = await startWorker(stack, context, workerParts, { ...options, socketHost: "127.0.0.1", socketPort: 0 });
+    const started = await startWorker(stack, context, workerParts, {
+      ...options,
+      socketHost: "127.0.0.1",
+      socketPort: 0,
+    });
     const login = { guests: true, key: options.loginKey };
     const boundPort = await startGateway(
       stack,
       context,
       { login, seatKey, snapshots, mail, matchmaker: matchmaker.api, limits: config.gateway },
-      { listen: { host, port }, readiness: () => ({ worker: matchmaker.hasWorkers }), adminPaths: ["/healthz", "/readyz", "/metrics"] },
+      {
+        listen: { host, port },
+        readiness: () => ({ worker: matchmaker.hasWorkers }),
+        adminPaths: ["/healthz", "/readyz", "/metrics"],
+      },
     );
-    return { ...started, url: `http://${formatEndpoint({ host: isWildcard(host) ? "127.0.0.1" : host, port: boundPort })}` };
+    return {
+      ...started,
+      url: `http://${formatEndpoint({ host: isWildcard(host) ? "127.0.0.1" : host, port: boundPort })}`,
+    };
   });
 }

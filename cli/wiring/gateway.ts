@@ -14,7 +14,12 @@ export interface GatewayOptions {
 }
 
 /** Returns the port. */
-export async function startGateway(stack: Stack, context: Context, parts: GatewayParts, options: GatewayOptions): Promise<number> {
+export async function startGateway(
+  stack: Stack,
+  context: Context,
+  parts: GatewayParts,
+  options: GatewayOptions,
+): Promise<number> {
   const gateway = new Gateway(context, parts);
   const http = await createHttp(gateway);
   stack.defer(() => {

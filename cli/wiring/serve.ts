@@ -43,7 +43,8 @@ class Host {
     this.keys = keys;
   }
 
-  readonly readiness: Readiness = () => Object.fromEntries(Object.entries(this.needs).map(([name, need]) => [name, need.connected]));
+  readonly readiness: Readiness = () =>
+    Object.fromEntries(Object.entries(this.needs).map(([name, need]) => [name, need.connected]));
 
   async store(): Promise<Store> {
     const { connectRedis } = await import("../../platform/store/redis.ts");
@@ -55,11 +56,21 @@ class Host {
   }
 
   client<Definition extends ServiceDefinition>(definition: Definition, target: string): GrpcClient<Definition>["api"] {
-    return this.need(definition.name, connectGrpc(definition, { target, token: this.keys.rpcToken, log: this.context.log })).api;
+    return this.need(
+      definition.name,
+      connectGrpc(definition, { target, token: this.keys.rpcToken, log: this.context.log }),
+    ).api;
   }
 
-  async serve<Definition extends ServiceDefinition>(definition: Definition, service: Service<Definition>): Promise<number> {
-    const server = await serveGrpc(definition, service, { listen: this.options, token: this.keys.rpcToken, log: this.context.log });
+  async serve<Definition extends ServiceDefinition>(
+    definition: Definition,
+    service: Service<Definition>,
+  ): Promise<number> {
+    const server = await serveGrpc(definition, service, {
+      listen: this.options,
+      token: this.keys.rpcToken,
+      log: this.context.log,
+    });
     this.stack.defer(() => server.close());
     return server.port;
   }
@@ -84,7 +95,11 @@ const SERVICES = {
       matchmaker: host.client(MatchmakerDefinition, options.matchmaker),
       snapshots: host.client(SnapshotsDefinition, options.snapshot),
     };
-    return startGateway(stack, context, parts, { listen: { host: options.host, port: options.port }, readiness, adminPaths: ["/readyz"] });
+    return startGateway(stack, context, parts, {
+      listen: { host: options.host, port: options.port },
+      readiness,
+      adminPaths: ["/readyz"],
+    });
   },
 
   async matchmaker(host: Host): Promise<number> {
@@ -124,7 +139,12 @@ export function startService(name: ServiceName, context: Context, options: Serve
     const host = new Host(stack, context, options, deriveClusterKeys(await readSecret(options)));
     const port = await SERVICES[name](host);
     collectDefaultMetrics({ register: context.metrics, eventLoopMonitoringPrecision: 100 });
-    const adminPort = await startAdmin(stack, { host: options.host, port: options.adminPort }, context.metrics, host.readiness);
+    const adminPort = await startAdmin(
+      stack,
+      { host: options.host, port: options.adminPort },
+      context.metrics,
+      host.readiness,
+    );
     return { port, adminPort };
   });
 }

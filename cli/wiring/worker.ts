@@ -34,7 +34,7 @@ export async function startWorker(
   const { host, socketHost = host, capacity = DEFAULT_CAPACITY } = options;
   const worker = new Worker(context, { ...parts, capacity, cipher: sodiumCipher });
   const driver = await loadUdpDriver(options.udpDriver);
-  const sockets = await listenUdp(driver, { host, port: options.udpPort }, worker.switchboard.receive);
+  const sockets = await listenUdp(driver, { host, port: options.udpPort }, worker.switchboard);
   stack.defer(() => Promise.all(sockets.map((socket) => socket.close())));
   // Twice the seats, since a seat that reconnects has two for a while.
   const webSockets = serveWebSockets(worker.switchboard, worker.metrics, 2 * capacity);
@@ -51,8 +51,11 @@ export async function startWorker(
 function reachable(host: string): string {
   if (!isWildcard(host)) return host;
   const entries = Object.values(networkInterfaces()).flatMap((list) => list ?? []);
-  const outward = entries.filter(({ internal, family, scopeid }) => !internal && !scopeid && (host === "::" || family === "IPv4"));
+  const outward = entries.filter(
+    ({ internal, family, scopeid }) => !internal && !scopeid && (host === "::" || family === "IPv4"),
+  );
   const { address } = outward.find(({ family }) => family === "IPv4") ?? outward[0] ?? {};
-  if (!address) throw new StartError("This machine has only loopback addresses; give --advertise-udp and --advertise-socket");
+  if (!address)
+    throw new StartError("This machine has only loopback addresses; give --advertise-udp and --advertise-socket");
   return address;
 }

@@ -21,7 +21,9 @@ export function arenaBot(random: () => number = Math.random): (match: Controls) 
     const { fighters, hz } = match.state;
     const me = fighters[match.seat]!;
     const distanceTo = ({ x, y }: Fighter): number => Math.hypot(x - me.x, y - me.y);
-    const [enemy] = fighters.filter(({ team, health }) => team !== me.team && health > 0).sort((a, b) => distanceTo(a) - distanceTo(b));
+    const [enemy] = fighters
+      .filter(({ team, health }) => team !== me.team && health > 0)
+      .sort((a, b) => distanceTo(a) - distanceTo(b));
     if (!enemy || me.health === 0) {
       match.hold(Uint8Array.of(0));
       return;

@@ -69,7 +69,8 @@ export interface ArenaView {
 
 const framesIn = (arena: Arena, durationMs: number): number => Math.ceil((durationMs * arena.hz) / 1000);
 const clamp = (value: number, size: number): number => Math.min(size - RADIUS, Math.max(RADIUS, value));
-const setting = (value: unknown, otherwise: number): number => (Number.isInteger(value) ? (value as number) : otherwise);
+const setting = (value: unknown, otherwise: number): number =>
+  Number.isInteger(value) ? (value as number) : otherwise;
 
 function randomBelow(arena: Arena, bound: number): number {
   arena.random = (Math.imul(arena.random, 1664525) + 1013904223) >>> 0;
@@ -151,7 +152,15 @@ export default defineGame<Arena, ArenaView, ArenaEffect>({
       random: seed,
       nextShotId: 0,
       scores: Array.from({ length: Math.max(...seats.map(({ team }) => team)) + 1 }, () => 0),
-      fighters: seats.map(({ team }) => ({ team, x: 0, y: 0, health: 0, cooldowns: [0, 0, 0], respawnIn: 0, kills: 0 })),
+      fighters: seats.map(({ team }) => ({
+        team,
+        x: 0,
+        y: 0,
+        health: 0,
+        cooldowns: [0, 0, 0],
+        respawnIn: 0,
+        kills: 0,
+      })),
       shots: [],
     };
     for (const fighter of arena.fighters) spawn(arena, fighter);

@@ -2,17 +2,22 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { Samples } from "../../cli/loadtest/scrape.ts";
 import type { ServiceName } from "../../cli/wiring/serve.ts";
 import type { ConfigInput } from "../../platform/config.ts";
 
-export const BINARY = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+export const ROOT = dirname(createRequire(import.meta.url).resolve("tickmesh/package.json"));
+export const BINARY = join(ROOT, "dist/cli/main.js");
 
-export async function waitFor<Value>(what: string, probe: () => Value | Promise<Value>, limitMs = 30_000): Promise<NonNullable<Value>> {
+export async function waitFor<Value>(
+  what: string,
+  probe: () => Value | Promise<Value>,
+  limitMs = 30_000,
+): Promise<NonNullable<Value>> {
   for (const endMs = Date.now() + limitMs; Date.now() < endMs; await sleep(25)) {
     const value = await probe();
     if (value) return value;
@@ -28,7 +33,11 @@ export class Program {
   running = true;
 
   constructor([command = "", ...values]: readonly string[], options: { env?: NodeJS.ProcessEnv; cwd?: string } = {}) {
-    this.child = spawn(command, values, { ...options, env: { ...process.env, ...options.env }, stdio: ["ignore", "pipe", "pipe"] });
+    this.child = spawn(command, values, {
+      ...options,
+      env: { ...process.env, ...options.env },
+      stdio: ["ignore", "pipe", "pipe"],
+    });
     this.child.stdout?.on("data", (part) => (this.stdout += part));
     this.child.stderr?.on("data", (part) => (this.stderr += part));
     this.exited = once(this.child, "close")
@@ -45,7 +54,8 @@ export class Program {
   waitForOutput(pattern: RegExp): Promise<RegExpExecArray> {
     return waitFor(`${pattern} from ${this.child.spawnargs.join(" ")}`, () => {
       const found = pattern.exec(this.stdout + this.stderr);
-      if (!found && !this.running) throw new Error(`${this.child.spawnargs.join(" ")} ended:\n${this.stdout}${this.stderr}`);
+      if (!found && !this.running)
+        throw new Error(`${this.child.spawnargs.join(" ")} ended:\n${this.stdout}${this.stderr}`);
       return found;
     });
   }
@@ -105,7 +115,10 @@ export class ProcessCluster {
     try {
       cluster.env.TICKMESH_SNAPSHOT = `127.0.0.1:${(await cluster.add("snapshot")).port}`;
       cluster.env.TICKMESH_MATCHMAKER = `127.0.0.1:${(await cluster.add("matchmaker")).port}`;
-      await Promise.all([cluster.add("gateway"), ...Array.from({ length: options.workers ?? 2 }, () => cluster.add("worker"))]);
+      await Promise.all([
+        cluster.add("gateway"),
+        ...Array.from({ length: options.workers ?? 2 }, () => cluster.add("worker")),
+      ]);
       return cluster;
     } catch (error) {
       await cluster.close();
@@ -127,7 +140,9 @@ export class ProcessCluster {
 
   async add(name: ServiceName, port = 0): Promise<ServiceProcess> {
     const env = { ...this.env, TICKMESH_PORT: String(port), TICKMESH_UDP_PORT: String(port) };
-    const program = new Program([...(this.options.launcher?.(name) ?? []), process.execPath, BINARY, "serve", name], { env });
+    const program = new Program([...(this.options.launcher?.(name) ?? []), process.execPath, BINARY, "serve", name], {
+      env,
+    });
     this.programs.push(program);
     const listening = JSON.parse((await program.waitForOutput(/^.*"msg":"Listening".*$/m))[0]);
     const service = { name, program, port: listening.port, admin: `http://127.0.0.1:${listening.adminPort}` };

@@ -19,7 +19,14 @@ export interface StoryOptions extends Omit<VirtualClusterOptions, "config"> {
 }
 
 /** One ledger match on a virtual cluster, by default a 5v5 of 900 frames. `players` is in the order of `links`. */
-export async function startMatch({ frames = 900, stateBytes = 0, rules, links, prepare, ...options }: StoryOptions = {}) {
+export async function startMatch({
+  frames = 900,
+  stateBytes = 0,
+  rules,
+  links,
+  prepare,
+  ...options
+}: StoryOptions = {}) {
   const queue = { teams: [5, 5], settings: { frames }, ...rules };
   const cluster = new VirtualCluster({ ...options, config: { queues: { queue } } });
   const { time } = cluster;

@@ -9,7 +9,8 @@ test("one bad link slows nobody else, and loses none of its commands", async () 
   await time.run(5000);
   const before = players.map(({ match }) => match.frame);
   await time.run(40_000);
-  for (const [i, { match }] of players.entries()) if (i > 0) expect(Math.abs(match.frame - before[i] - 600)).toBeLessThanOrEqual(1);
+  for (const [i, { match }] of players.entries())
+    if (i > 0) expect(Math.abs(match.frame - before[i] - 600)).toBeLessThanOrEqual(1);
   await untilEnded();
   expectOneWorld(players);
   expect(players[0].given).toBeGreaterThan(100);
@@ -57,21 +58,24 @@ test("a player who presses 100 times a second still sends one packet a tick", as
   expectOneWorld(players);
 });
 
-test.each([1, 2, 3, 4, 5])("loss, bursts, duplicates, reordering and new addresses lose nothing (seed %i)", async (seed) => {
-  const links = (i) => ({ delayMs: 20 + 30 * i, jitterMs: 20 * i, loss: 0.03 * i, duplication: 0.2 });
-  const { cluster, players, time, untilEnded } = await startMatch({ seed, links });
-  for (let round = 0; round < 10; round++) {
-    const { device } = players[round];
-    players[Math.floor(cluster.random() * 10)].device.changeAddress();
-    device.offline = true;
-    await time.run(300 + 1200 * cluster.random());
-    device.offline = false;
-    await time.run(2000);
-  }
-  await untilEnded();
-  expectOneWorld(players);
-  expect(players.map(({ refused }) => refused)).toEqual(Array(10).fill(0));
-});
+test.each([1, 2, 3, 4, 5])(
+  "loss, bursts, duplicates, reordering and new addresses lose nothing (seed %i)",
+  async (seed) => {
+    const links = (i) => ({ delayMs: 20 + 30 * i, jitterMs: 20 * i, loss: 0.03 * i, duplication: 0.2 });
+    const { cluster, players, time, untilEnded } = await startMatch({ seed, links });
+    for (let round = 0; round < 10; round++) {
+      const { device } = players[round];
+      players[Math.floor(cluster.random() * 10)].device.changeAddress();
+      device.offline = true;
+      await time.run(300 + 1200 * cluster.random());
+      device.offline = false;
+      await time.run(2000);
+    }
+    await untilEnded();
+    expectOneWorld(players);
+    expect(players.map(({ refused }) => refused)).toEqual(Array(10).fill(0));
+  },
+);
 
 test("a changed address keeps its connection, and gets no more bytes than it sent until it answers", async () => {
   const { players, time, actor, untilEnded } = await startMatch({ frames: 300 });
@@ -84,7 +88,9 @@ test("a changed address keeps its connection, and gets no more bytes than it sen
   device.changeAddress();
   await time.run(400);
   const challenge = packets.find(({ kind }) => kind === Kind.challenge);
-  expect(challenge.bytes).toBeLessThanOrEqual(Math.min(...packets.filter(({ kind }) => kind === Kind.data).map((p) => p.bytes)));
+  expect(challenge.bytes).toBeLessThanOrEqual(
+    Math.min(...packets.filter(({ kind }) => kind === Kind.data).map((p) => p.bytes)),
+  );
   expect(connections()).toEqual(before);
   await untilEnded();
   expect(match.stats.reconnects).toBe(0);
@@ -100,7 +106,12 @@ test("where UDP is blocked, from the start, in mid-match or after the handshake,
   await time.run(10_000);
   players[1].device.udpBlocked = true;
   await untilEnded();
-  expect(players.slice(0, 4).map(({ match }) => match.stats.transport)).toEqual(["websocket", "websocket", "websocket", "udp"]);
+  expect(players.slice(0, 4).map(({ match }) => match.stats.transport)).toEqual([
+    "websocket",
+    "websocket",
+    "websocket",
+    "udp",
+  ]);
   expect(players[1].refused).toBe(0);
   expectOneWorld(players);
 });

@@ -39,7 +39,10 @@ test("a second ticket replaces the first, so nobody meets themself", async () =>
   const second = find("a");
   expect(await time.resolve(first)).toMatchObject({ code: "ticket-replaced" });
   expect(rooms()).toEqual([0]);
-  expect((await time.resolve(Promise.all([second, find("b")])))[0].header.seats).toMatchObject([{ player: "a" }, { player: "b" }]);
+  expect((await time.resolve(Promise.all([second, find("b")])))[0].header.seats).toMatchObject([
+    { player: "a" },
+    { player: "b" },
+  ]);
 });
 
 test("a seated player cannot queue until it leaves", async () => {
@@ -70,7 +73,9 @@ test("an aborted search and a vanished player are not matched", async () => {
 
 test("an unknown queue is named, with those that exist", async () => {
   const { time, find } = setUp();
-  await expect(time.resolve(find("a", { queue: "constructor" }))).rejects.toThrow('no queue "constructor"; there are: 1v1, 2v2, 5v5');
+  await expect(time.resolve(find("a", { queue: "constructor" }))).rejects.toThrow(
+    'no queue "constructor"; there are: 1v1, 2v2, 5v5',
+  );
 });
 
 test.each([1, 2, 3, 4, 5, 6])("racing matchmakers on a lossy cluster seat everyone once (seed %i)", async (seed) => {
@@ -104,7 +109,10 @@ test.each(["start", "cancel"])("frame 0 waits for all to be ready, then does %s 
   expect(prompt.backlog).toBe(0);
   await time.run(1500);
   if (noShow === "start") expect(prompt.backlog).toBeGreaterThan(10);
-  else expect([prompt.ending, tardy.ending]).toMatchObject(Array(2).fill({ verdict: "abandoned", reason: "no-show", frame: 0 }));
+  else
+    expect([prompt.ending, tardy.ending]).toMatchObject(
+      Array(2).fill({ verdict: "abandoned", reason: "no-show", frame: 0 }),
+    );
 });
 
 test("ready() starts the match", async () => {
@@ -124,7 +132,9 @@ test("a room that is too long or empty ends, and everything that it held is free
     await time.run(21_000);
     const { supervisor } = cluster.pick("worker").service;
     expect([supervisor.actors.size, supervisor.connections.size, supervisor.seats]).toEqual([0, 0, 0]);
-    expect(JSON.parse((await time.resolve(cluster.pick("snapshot").service.readMatch({ matchId }))).outcome)).toMatchObject({ reason });
+    expect(
+      JSON.parse((await time.resolve(cluster.pick("snapshot").service.readMatch({ matchId }))).outcome),
+    ).toMatchObject({ reason });
     await time.run(16 * 60_000);
     expect([...cluster.redis.api.entries.keys()]).toEqual([expect.stringMatching(/^tickmesh:worker:/)]);
   }

@@ -1,26 +1,33 @@
 import { expect, test } from "vitest";
 import { expectOneWorld, startMatch } from "../support/story.ts";
 
-test.each([1024, 1024 * 1024])("with a state of %i bytes, a rejoin at any frame steps only the tail", async (stateBytes) => {
-  const { players, time, untilFrame, untilEnded, actor } = await startMatch({ frames: 1300, stateBytes, rules: { teams: [2, 2] } });
-  const [player] = players;
-  player.pressRate = 0;
-  for (const frame of [0, 1, 150, 299, 300, 330, 599, 640, 901, 1100]) {
-    await untilFrame(frame);
-    await time.resolve(player.rejoin());
-    const loaded = player.match.frame;
-    await time.run(100);
-    expect(loaded % 300).toBe(0);
-    // A keyframe takes about a second to be agreed and stored.
-    expect(frame - loaded).toBeLessThan(300 + 15);
-    expect(player.match.stats.steps).toBe(player.match.frame - loaded);
-    expect(actor().room.log.nextFrame - player.match.frame).toBeLessThanOrEqual(2);
-    player.press();
-    await time.run(100);
-  }
-  await untilEnded();
-  expectOneWorld(players);
-});
+test.each([1024, 1024 * 1024])(
+  "with a state of %i bytes, a rejoin at any frame steps only the tail",
+  async (stateBytes) => {
+    const { players, time, untilFrame, untilEnded, actor } = await startMatch({
+      frames: 1300,
+      stateBytes,
+      rules: { teams: [2, 2] },
+    });
+    const [player] = players;
+    player.pressRate = 0;
+    for (const frame of [0, 1, 150, 299, 300, 330, 599, 640, 901, 1100]) {
+      await untilFrame(frame);
+      await time.resolve(player.rejoin());
+      const loaded = player.match.frame;
+      await time.run(100);
+      expect(loaded % 300).toBe(0);
+      // A keyframe takes about a second to be agreed and stored.
+      expect(frame - loaded).toBeLessThan(300 + 15);
+      expect(player.match.stats.steps).toBe(player.match.frame - loaded);
+      expect(actor().room.log.nextFrame - player.match.frame).toBeLessThanOrEqual(2);
+      player.press();
+      await time.run(100);
+    }
+    await untilEnded();
+    expectOneWorld(players);
+  },
+);
 
 test("a short gap is filled by the worker, and a long one by the gateway's keyframe", async () => {
   const { players, time, untilEnded } = await startMatch({ frames: 1800 });
@@ -44,7 +51,11 @@ test("a short gap is filled by the worker, and a long one by the gateway's keyfr
 });
 
 test("a client whose state is newer than the keyframe gets the tail alone", async () => {
-  const { players, time, untilFrame, untilEnded } = await startMatch({ frames: 1500, stateBytes: 100_000, rules: { teams: [1, 1] } });
+  const { players, time, untilFrame, untilEnded } = await startMatch({
+    frames: 1500,
+    stateBytes: 100_000,
+    rules: { teams: [1, 1] },
+  });
   const [player] = players;
   const sizes = [];
   await untilFrame(400);
@@ -61,7 +72,8 @@ test("a client whose state is newer than the keyframe gets the tail alone", asyn
 
 test("all ten lose their state at once, and the store is read once", async () => {
   const { cluster, players, time, untilFrame, untilEnded } = await startMatch();
-  const reads = async () => (await cluster.pick("snapshot").metrics.getSingleMetric("tickmesh_rejoin_reads_total").get()).values[0].value;
+  const reads = async () =>
+    (await cluster.pick("snapshot").metrics.getSingleMetric("tickmesh_rejoin_reads_total").get()).values[0].value;
   await untilFrame(450);
   for (const player of players) player.pressRate = 0;
   await time.run(500);
@@ -120,5 +132,8 @@ test("a seat that stays away is given up, and its client is told", async () => {
 test("a client of another build is told which one the match needs", async () => {
   const { cluster, game, time } = await startMatch();
   const client = await time.resolve(cluster.connect({ game: { ...game, build: "newer" }, player: "p0" }));
-  await expect(time.resolve(client.rejoin())).rejects.toMatchObject({ code: "wrong-build", message: expect.stringContaining(game.build) });
+  await expect(time.resolve(client.rejoin())).rejects.toMatchObject({
+    code: "wrong-build",
+    message: expect.stringContaining(game.build),
+  });
 });

@@ -50,7 +50,8 @@ test("nothing is voted on while the store is down, and the ticks go on", async (
 
 test("when the seat that is asked for a keyframe does not deliver, the next one is asked", async () => {
   const { cluster, players, time, actor, until, matchId } = await startMatch();
-  const stored = async () => (await cluster.redis.api.read(`tickmesh:match:{${matchId}}`, ["state:300"]))[0] !== undefined;
+  const stored = async () =>
+    (await cluster.redis.api.read(`tickmesh:match:{${matchId}}`, ["state:300"]))[0] !== undefined;
   await until(() => actor().room.upload?.asked >= 0);
   const asked = players.find(({ match }) => match.seat === actor().room.upload.asked);
   asked.device.gzip = () => new Promise(() => {});

@@ -11,7 +11,8 @@ import type { Path } from "../../proto/data-packet.ts";
 import { MAX_DATAGRAM_BYTES } from "../../proto/limits.ts";
 import { type Receiver, SOCKET_BUFFER_BYTES, type Source, type UdpDriver, type UdpSocket } from "./sockets.ts";
 
-const BATCH = 256;
+/** Small enough that its memory stays in the cache from one call to the next. */
+const BATCH = 32;
 /** Longer than any valid datagram, so that one which is cut short still shows as oversized. */
 const SLOT_BYTES = MAX_DATAGRAM_BYTES + 16;
 const HEADER_WORDS = 16;
@@ -60,7 +61,8 @@ export class BatchedDriver implements UdpDriver {
     const v6 = isIPv6(address);
     const fd: number = system.socket(v6 ? AF_INET6 : AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0) throw systemError();
-    for (const option of [SO_RCVBUF, SO_SNDBUF]) system.setsockopt(fd, SOL_SOCKET, option, Int32Array.of(SOCKET_BUFFER_BYTES), 4);
+    for (const option of [SO_RCVBUF, SO_SNDBUF])
+      system.setsockopt(fd, SOL_SOCKET, option, Int32Array.of(SOCKET_BUFFER_BYTES), 4);
     if (v6) system.setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, Int32Array.of(1), 4);
     const name = nameOf(address, port);
     if (system.bind(fd, name, name.byteLength) < 0) {
@@ -72,12 +74,15 @@ export class BatchedDriver implements UdpDriver {
     return new BatchedSocket(this, fd, v6, new DataView(name.buffer).getUint16(2), receiver);
   }
 
-  enqueue(fd: number, name: readonly number[], packet: Uint8Array): void {
+  enqueue(fd: number, { first, second, rest }: BatchedPath, packet: Uint8Array): void {
     if (fd !== this.queuedFd || this.queued === BATCH) this.flush();
     this.queuedFd = fd;
     const { names, vectors, data } = this.outgoing;
     const slot = this.queued++;
-    for (let i = 0; i < name.length; i++) names[slot * NAME_WORDS + i] = name[i]!;
+    const at = slot * NAME_WORDS;
+    names[at] = first;
+    names[at + 1] = second;
+    if (rest) names.set(rest, at + 2);
     vectors[slot * 4 + 2] = packet.length;
     data.set(packet, slot * SLOT_BYTES);
   }
@@ -116,10 +121,11 @@ class BatchedSocket implements UdpSocket, Source {
     const { headers, data } = this.driver.incoming;
     for (let left = limit; left > 0 && this.fd >= 0; left -= BATCH) {
       const count: number = system.recvmmsg(this.fd, headers, Math.min(left, BATCH), 0, null);
+      for (let i = 0; i < count; i++) this.receiver.prefetch?.(data, i * SLOT_BYTES);
       for (let i = 0; i < count; i++) {
         headers[i * HEADER_WORDS + 2] = NAME_WORDS * 4;
         this.nameAt = i * NAME_WORDS;
-        this.receiver(data, i * SLOT_BYTES, i * SLOT_BYTES + headers[i * HEADER_WORDS + 14]!, this);
+        this.receiver.receive(data, i * SLOT_BYTES, i * SLOT_BYTES + headers[i * HEADER_WORDS + 14]!, this);
       }
       if (count < BATCH) return;
     }
@@ -128,8 +134,9 @@ class BatchedSocket implements UdpSocket, Source {
   is(path: Path): boolean {
     if (!(path instanceof BatchedPath) || path.socket !== this) return false;
     const { names } = this.driver.incoming;
-    const { name } = path;
-    for (let i = 0; i < name.length; i++) if (name[i] !== names[this.nameAt + i]) return false;
+    const { first, second, rest } = path;
+    if (first !== names[this.nameAt] || second !== names[this.nameAt + 1]) return false;
+    for (let i = 0; rest && i < rest.length; i++) if (rest[i] !== names[this.nameAt + 2 + i]) return false;
     return true;
   }
 
@@ -148,22 +155,26 @@ class BatchedSocket implements UdpSocket, Source {
   }
 
   private pathFor(name: Int32Array): Path {
-    return new BatchedPath(this, Array.from(name.subarray(0, this.v6 ? NAME_WORDS : 2)));
+    return new BatchedPath(this, name, this.v6);
   }
 }
 
 class BatchedPath implements Path {
   readonly socket: BatchedSocket;
-  /** The words of the socket address that matter. */
-  readonly name: readonly number[];
+  /** The words of the socket address. IPv4 needs only two. */
+  readonly first: number;
+  readonly second: number;
+  readonly rest: Int32Array | undefined;
 
-  constructor(socket: BatchedSocket, name: readonly number[]) {
+  constructor(socket: BatchedSocket, name: Int32Array, v6: boolean) {
     this.socket = socket;
-    this.name = name;
+    this.first = name[0]!;
+    this.second = name[1]!;
+    this.rest = v6 ? name.slice(2, NAME_WORDS) : undefined;
   }
 
   send(packet: Uint8Array): void {
-    this.socket.driver.enqueue(this.socket.fd, this.name, packet);
+    this.socket.driver.enqueue(this.socket.fd, this, packet);
   }
 }
 

@@ -29,7 +29,7 @@ export class DgramDriver implements UdpDriver {
     });
     const end: End = { socket, driver: this, open: true };
     socket.on("error", () => this.unsent++);
-    socket.on("message", (packet, from) => receiver(packet, 0, packet.length, new DgramPath(end, from)));
+    socket.on("message", (packet, from) => receiver.receive(packet, 0, packet.length, new DgramPath(end, from)));
     return {
       port: socket.address().port,
       pathTo: (to, toPort) => new DgramPath(end, { address: to, port: toPort }),
@@ -62,7 +62,9 @@ class DgramPath implements Path, Source {
   }
 
   is(path: Path): boolean {
-    return path instanceof DgramPath && path.end === this.end && path.port === this.port && path.address === this.address;
+    return (
+      path instanceof DgramPath && path.end === this.end && path.port === this.port && path.address === this.address
+    );
   }
 
   path(): Path {

@@ -40,5 +40,7 @@ export async function listenUdp(driver: UdpDriver, { host, port }: Endpoint, rec
 
 function localAddresses(withIpv6: boolean): Set<string> {
   const all = Object.values(networkInterfaces()).flatMap((entries) => entries ?? []);
-  return new Set(all.filter((entry) => entry.family === "IPv4" || (withIpv6 && !entry.scopeid)).map((entry) => entry.address));
+  return new Set(
+    all.filter((entry) => entry.family === "IPv4" || (withIpv6 && !entry.scopeid)).map((entry) => entry.address),
+  );
 }

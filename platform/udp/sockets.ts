@@ -7,8 +7,12 @@ export interface Source {
   path(): Path;
 }
 
-/** The bytes are valid only during the call. */
-export type Receiver = (bytes: Uint8Array, start: number, end: number, source: Source) => void;
+export interface Receiver {
+  /** The bytes are valid only during the call. */
+  receive(bytes: Uint8Array, start: number, end: number, source: Source): void;
+  /** Called for each packet of a batch before any is received, so that their reads of cold memory can overlap. */
+  prefetch?(bytes: Uint8Array, start: number): void;
+}
 
 export interface UdpSocket {
   readonly port: number;

@@ -68,7 +68,12 @@ export class Admission {
       this.remove(older, nowMs);
       older.entrant.cut();
     }
-    const entry = { entrant, sinceMs: queuedSinceMs ?? this.seniority.get(key) ?? nowMs, startedMs: nowMs, slowBytes: 0 };
+    const entry = {
+      entrant,
+      sinceMs: queuedSinceMs ?? this.seniority.get(key) ?? nowMs,
+      startedMs: nowMs,
+      slowBytes: 0,
+    };
     this.entries.set(key, entry);
     this.waiting.splice(this.waiting.findLastIndex(({ sinceMs }) => sinceMs <= entry.sinceMs) + 1, 0, entry);
     this.fillSlots(nowMs);

@@ -30,7 +30,8 @@ function credentialOf({ authorization }: Exchange): [scheme: string, credential:
 
 export async function identify(exchange: Exchange, login: Login, runtime: Runtime): Promise<Identity> {
   const [scheme, credential] = credentialOf(exchange);
-  if (scheme === "guest" && !login.guests) throw new TickmeshError("guests-not-allowed", "This server needs a login token");
+  if (scheme === "guest" && !login.guests)
+    throw new TickmeshError("guests-not-allowed", "This server needs a login token");
   let name: unknown;
   try {
     name = scheme === "guest" ? decodeURIComponent(credential) : await subjectOf(credential, login, runtime);
@@ -55,6 +56,7 @@ export function seatOf(exchange: Exchange, seatKey: Uint8Array, runtime: Runtime
   if (!equalBytes(token.secret, secretOf(seatKey, token.claim)))
     throw new TickmeshError("unauthorized", "This cluster did not issue that seat token");
   if (token.expiresMs <= runtime.wallMs()) throw new TickmeshError("token-expired", "The seat token has expired");
-  if (token.matchId !== exchange.params.match) throw new TickmeshError("wrong-match", "The seat token is for another match");
+  if (token.matchId !== exchange.params.match)
+    throw new TickmeshError("wrong-match", "The seat token is for another match");
   return token;
 }

@@ -35,6 +35,7 @@ export function reply(type: string, body: Reply["body"], status = 200, headers: 
 export const json = (value: unknown): Reply => reply("application/json", JSON.stringify(value));
 
 export function refusal({ code, message, retryAfterMs }: TickmeshError): Reply {
-  const headers: Reply["headers"] = retryAfterMs === undefined ? {} : { "retry-after": String(Math.ceil(retryAfterMs / 1000)) };
+  const headers: Reply["headers"] =
+    retryAfterMs === undefined ? {} : { "retry-after": String(Math.ceil(retryAfterMs / 1000)) };
   return reply("application/json", JSON.stringify({ code, message, retryAfterMs }), ERROR_STATUS[code], headers);
 }

@@ -102,7 +102,8 @@ export class Gateway {
   private admit(lane: "rejoin" | "upload", key: string, exchange: Exchange): Promise<Entrant> {
     const { runtime } = this.context;
     return new Promise((resolve, reject) => {
-      const shed = (retryAfterMs?: number): void => reject(new TickmeshError("busy", "The gateway is busy; try again", retryAfterMs));
+      const shed = (retryAfterMs?: number): void =>
+        reject(new TickmeshError("busy", "The gateway is busy; try again", retryAfterMs));
       const entrant: Entrant = {
         key,
         transferBytes: undefined,

@@ -30,13 +30,19 @@ export async function createHttp(gateway: Gateway): Promise<GatewayHttp> {
     exposeHeadRoutes: false,
     frameworkErrors: (error, _, reply) => send(reply, malformed(error)),
     clientErrorHandler(error, socket: Duplex) {
-      if (error.code === "HPE_HEADER_OVERFLOW") endWith(socket, gateway.refuse(new TickmeshError("too-large", "The headers are over 16 KB")));
+      if (error.code === "HPE_HEADER_OVERFLOW")
+        endWith(socket, gateway.refuse(new TickmeshError("too-large", "The headers are over 16 KB")));
       else if (error.code?.startsWith("HPE_")) endWith(socket, malformed(error));
       else socket.destroy();
     },
   });
   // No request is authorised by a cookie, so a page on any origin may call.
-  await app.register(cors, { origin: "*", methods: ["GET", "POST", "PUT", "DELETE"], maxAge: 7200, exposedHeaders: ["retry-after"] });
+  await app.register(cors, {
+    origin: "*",
+    methods: ["GET", "POST", "PUT", "DELETE"],
+    maxAge: 7200,
+    exposedHeaders: ["retry-after"],
+  });
   // A route reads its own body, once it knows who is asking and has a slot.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", (_request, _body, done) => done(null));
@@ -70,7 +76,10 @@ export async function createHttp(gateway: Gateway): Promise<GatewayHttp> {
 function send(reply: FastifyReply, { status, headers, body }: Reply): FastifyReply {
   // A body that was not read would otherwise be read to its end, however long, to keep the connection.
   if (!reply.request.raw.complete && reply.request.method !== "GET") reply.header("connection", "close");
-  return reply.code(status).headers(headers).send(typeof body === "string" ? body : asBuffer(body));
+  return reply
+    .code(status)
+    .headers(headers)
+    .send(typeof body === "string" ? body : asBuffer(body));
 }
 
 function exchangeOf({ params, query, headers, raw }: FastifyRequest, reply: FastifyReply): Exchange {

@@ -16,7 +16,13 @@ export class ReadCache<Value extends object> {
 
   constructor(runtime: Runtime, { ttlMs, maxBytes, sizeOf, read }: CacheOptions<Value>) {
     this.read = read;
-    this.values = new LRUCache({ ttl: ttlMs, ttlResolution: 0, perf: runtime, maxSize: maxBytes, sizeCalculation: sizeOf });
+    this.values = new LRUCache({
+      ttl: ttlMs,
+      ttlResolution: 0,
+      perf: runtime,
+      maxSize: maxBytes,
+      sizeCalculation: sizeOf,
+    });
   }
 
   peek(key: string): Value | undefined {

@@ -22,8 +22,14 @@ const MAX_SEAT_DATA_DEPTH = 32;
 /** Gzip can make a state that does not compress a little larger. */
 const MAX_UPLOAD_BYTES = MAX_STATE_BYTES + 64 * 1024;
 
-const count = z.string().regex(/^\d{1,10}$/, "Expected a whole number").transform(Number).pipe(z.uint32());
-const ticketParams = z.object({ ticket: z.string().regex(/^[\w-]{8,64}$/, "Expected 8 to 64 letters, digits, - or _") });
+const count = z
+  .string()
+  .regex(/^\d{1,10}$/, "Expected a whole number")
+  .transform(Number)
+  .pipe(z.uint32());
+const ticketParams = z.object({
+  ticket: z.string().regex(/^[\w-]{8,64}$/, "Expected 8 to 64 letters, digits, - or _"),
+});
 const sessionBody = z.object({ protocol: z.int() });
 const ticketBody = z.strictObject({
   queue: queueName,
@@ -31,7 +37,10 @@ const ticketBody = z.strictObject({
   heldBytes: z.int().min(0).max(MAX_HELD_BYTES),
   data: z
     .unknown()
-    .refine((value) => isShallow(value, MAX_SEAT_DATA_DEPTH), { abort: true, message: `Nested over ${MAX_SEAT_DATA_DEPTH} deep` })
+    .refine((value) => isShallow(value, MAX_SEAT_DATA_DEPTH), {
+      abort: true,
+      message: `Nested over ${MAX_SEAT_DATA_DEPTH} deep`,
+    })
     .optional()
     .transform((value) => JSON.stringify(value ?? null))
     .refine((value) => Buffer.byteLength(value) <= MAX_SEAT_DATA_BYTES, `Over ${MAX_SEAT_DATA_BYTES} bytes as JSON`),
@@ -67,7 +76,10 @@ export function playerRoutes({ runtime, login, seatKey, matchmaker, admit, hold 
     route("POST", "/v1/session", async (exchange) => {
       const { protocol } = parseRequest(sessionBody, await jsonBody(exchange));
       if (protocol !== PROTOCOL_VERSION)
-        throw new TickmeshError("upgrade-required", `The client speaks protocol ${protocol}, and this server ${PROTOCOL_VERSION}`);
+        throw new TickmeshError(
+          "upgrade-required",
+          `The client speaks protocol ${protocol}, and this server ${PROTOCOL_VERSION}`,
+        );
       return json({ player: (await identify(exchange, login, runtime)).player });
     }),
     route("PUT", "/v1/tickets/:ticket", async (exchange) => {
@@ -107,7 +119,10 @@ export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, 
       const { matchId, seat } = seatOf(exchange, seatKey, runtime);
       const { frame, hash } = parseRequest(rejoinQuery, exchange.query);
       const entrant = await admit("rejoin", `${matchId}:${seat}`, exchange);
-      const body = await matches.rejoin(matchId, frame === undefined || hash === undefined ? undefined : { frame, hash });
+      const body = await matches.rejoin(
+        matchId,
+        frame === undefined || hash === undefined ? undefined : { frame, hash },
+      );
       entrant.transferBytes = body.length;
       return reply("application/vnd.msgpack", body);
     }),

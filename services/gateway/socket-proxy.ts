@@ -32,7 +32,8 @@ export class SocketProxy {
     this.sockets.add(client);
     client.on("error", () => client.destroy()).on("close", () => this.sockets.delete(client));
     try {
-      if (this.sockets.size > this.gateway.limits.webSockets) throw new TickmeshError("busy", "The gateway has too many WebSockets");
+      if (this.sockets.size > this.gateway.limits.webSockets)
+        throw new TickmeshError("busy", "The gateway has too many WebSockets");
       const matchId = /^\/v1\/matches\/([0-9a-f]{32})\/socket$/.exec(request.url ?? "")?.[1];
       if (!matchId) throw new TickmeshError("not-found", "There is no WebSocket at this path");
       const key = request.headers["sec-websocket-key"] ?? "";

@@ -44,7 +44,15 @@ export class Matchmaker {
     this.queues = new Map(Object.entries(config.queues));
     this.pool = new Pool(store, runtime);
     this.placer = new Placer(context, { store, mail, snapshots, pool: this.pool, roster: this.roster });
-    this.api = createTickets({ runtime, store, mail, waiters, pool: this.pool, placer: this.placer, queues: this.queues });
+    this.api = createTickets({
+      runtime,
+      store,
+      mail,
+      waiters,
+      pool: this.pool,
+      placer: this.placer,
+      queues: this.queues,
+    });
     this.stops = [
       mail.subscribe(loadTopic, (load) => this.roster.hear(load, runtime.now())),
       mail.subscribe(ticketTopic, ({ change, ids }) => {

@@ -81,7 +81,8 @@ export class Placer {
     if (match && !match.outcome) {
       const { owner } = match.placement;
       if (!mail.connected || (await readText(store, leaseKey(owner.worker), ["v"]))[0]) return false;
-      if ((await mail.askWorker(owner.worker, { type: "find", matchId }).catch(() => undefined)) === "done") return false;
+      if ((await mail.askWorker(owner.worker, { type: "find", matchId }).catch(() => undefined)) === "done")
+        return false;
       await snapshots.abandonMatch({ matchId, owner: fenceOf(owner), reason: "worker-lost" });
     }
     await dropClaim(store, claim);
@@ -109,7 +110,12 @@ export class Placer {
       heldBytes,
       seed: randomUint32(runtime),
       rules,
-      seats: tickets.map(({ account, player, data }, seat) => ({ account, player, team: teams[seat]!, data: JSON.parse(data) })),
+      seats: tickets.map(({ account, player, data }, seat) => ({
+        account,
+        player,
+        team: teams[seat]!,
+        data: JSON.parse(data),
+      })),
       expiresMs: Math.round(runtime.wallMs()) + rules.readyTimeoutMs + rules.maxMatchMs + EXPIRY_SLACK_MS,
     };
   }
@@ -131,10 +137,13 @@ export class Placer {
     const { mail, snapshots, roster } = this.parts;
     for (let placement = first, tries = 1; ; tries++) {
       const { owner } = placement;
-      const reply = await mail.askWorker(owner.worker, { type: "create", setup, epoch: owner.epoch }).catch(() => undefined);
+      const reply = await mail
+        .askWorker(owner.worker, { type: "create", setup, epoch: owner.epoch })
+        .catch(() => undefined);
       if (reply === "done") return true;
       roster.forget(owner.worker);
-      const next = tries < MAX_WORKERS_TRIED ? roster.reserve(setup.seats.length, this.context.runtime.now()) : undefined;
+      const next =
+        tries < MAX_WORKERS_TRIED ? roster.reserve(setup.seats.length, this.context.runtime.now()) : undefined;
       if (!next) {
         await snapshots.abandonMatch({ matchId: setup.id, owner: fenceOf(owner), reason: "not-placed" });
         return (await this.find(setup.id))?.outcome?.reason !== "not-placed";

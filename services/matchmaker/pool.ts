@@ -24,7 +24,8 @@ export class Pool {
   }
 
   async remove(tickets: readonly Ticket[]): Promise<void> {
-    if (tickets.length > 0) await this.store.update(POOL_KEY, { set: Object.fromEntries(tickets.map((t) => [fieldOf(t), null])) });
+    if (tickets.length > 0)
+      await this.store.update(POOL_KEY, { set: Object.fromEntries(tickets.map((t) => [fieldOf(t), null])) });
   }
 
   async read(): Promise<Ticket[]> {

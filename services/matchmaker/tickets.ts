@@ -37,7 +37,10 @@ export function createTickets({ runtime, store, mail, pool, placer, waiters, que
     async createTicket({ ticketId: id, ...request }) {
       if (!queues.has(request.queue)) {
         const known = [...queues.keys()].slice(0, 20).join(", ");
-        throw new TickmeshError("unknown-queue", `There is no queue ${JSON.stringify(request.queue)}; there are: ${known}`);
+        throw new TickmeshError(
+          "unknown-queue",
+          `There is no queue ${JSON.stringify(request.queue)}; there are: ${known}`,
+        );
       }
       if (!mail.connected) throw new TickmeshError("unavailable", "The matchmaker cannot reach its workers; try again");
       for (;;) {
@@ -62,9 +65,11 @@ export function createTickets({ runtime, store, mail, pool, placer, waiters, que
       const read = async (): Promise<TicketState> => {
         const claim = await placer.claimOf(account);
         if (!claim) throw new TickmeshError("unknown-ticket", "The ticket has lapsed or was cancelled");
-        if (claim.ticket.id !== ticketId) throw new TickmeshError("ticket-replaced", "The player has made a newer ticket");
+        if (claim.ticket.id !== ticketId)
+          throw new TickmeshError("ticket-replaced", "The player has made a newer ticket");
         // Only on arrival: by the end of the hold, the player may have gone.
-        if (!renewed && !claim.seat && (await swapClaim(store, claim, claim, TICKET_TTL_MS))) await pool.put(claim.ticket);
+        if (!renewed && !claim.seat && (await swapClaim(store, claim, claim, TICKET_TTL_MS)))
+          await pool.put(claim.ticket);
         renewed = true;
         return stateOf(claim);
       };
@@ -73,7 +78,12 @@ export function createTickets({ runtime, store, mail, pool, placer, waiters, que
 
     async cancelTicket({ account, ticketId }) {
       for (;;) {
-        const claim = await waiters.hold(ticketId, HOLD_MS, () => placer.claimOf(account), (read) => !isPlacing(read));
+        const claim = await waiters.hold(
+          ticketId,
+          HOLD_MS,
+          () => placer.claimOf(account),
+          (read) => !isPlacing(read),
+        );
         if (claim?.ticket.id !== ticketId) return { seat: undefined };
         if (isPlacing(claim)) throw stillPlacing();
         if (claim.seat) return stateOf(claim);

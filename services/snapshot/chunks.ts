@@ -26,7 +26,8 @@ export async function storeChunk(store: Store, mail: Mail, worker: string, chunk
     if (!(await store.update(key, { expect: { owner }, set, ttlMs: ENDED_TTL_MS }))) return receipt(Status.FENCED);
   }
   const keyframe = agreed ? await noteAgreed(store, key, owner, agreed) : 0;
-  if (outcome !== undefined || leftSeats.length > 0) await releaseSeats(store, matchId, outcome ? undefined : leftSeats);
+  if (outcome !== undefined || leftSeats.length > 0)
+    await releaseSeats(store, matchId, outcome ? undefined : leftSeats);
   if (outcome !== undefined) mail.publish(matchTopic, { matchId, change: "outcome" });
   return receipt(Status.STORED, logBytes, keyframe);
 }
@@ -42,6 +43,9 @@ export async function releaseSeats(store: Store, matchId: string, seats?: readon
 async function noteAgreed(store: Store, key: string, owner: string, agreed: AgreedKeyframe): Promise<number> {
   const [known = [], stored = []] = (await readText(store, key, ["agreed", "keyframes"])).map(readKeyframes);
   if (known[0]?.frame !== agreed.frame)
-    await store.update(key, { expect: { owner }, set: { agreed: JSON.stringify([agreed, ...known].slice(0, AGREED_KEPT)) } });
+    await store.update(key, {
+      expect: { owner },
+      set: { agreed: JSON.stringify([agreed, ...known].slice(0, AGREED_KEPT)) },
+    });
   return stored[0]?.frame ?? 0;
 }

@@ -10,12 +10,17 @@ import { matchKey, readKeyframes, stateField, unknownMatch } from "./match-key.t
 const KEYFRAMES_KEPT = 2;
 
 /** Stores an upload if it is the state that the seats agreed on. Returns whether it is the newest so far. */
-export async function storeKeyframe(store: Store, gzip: Gzip, { matchId, frame, gzipped }: StoreKeyframeRequest): Promise<boolean> {
+export async function storeKeyframe(
+  store: Store,
+  gzip: Gzip,
+  { matchId, frame, gzipped }: StoreKeyframeRequest,
+): Promise<boolean> {
   const key = matchKey(matchId);
   const [setup, agreedField] = await readText(store, key, ["setup", "agreed"]);
   if (!setup) throw unknownMatch();
   const agreed = readKeyframes(agreedField).find((keyframe) => keyframe.frame === frame);
-  if (!agreed) throw new TickmeshError("keyframe-not-agreed", `The seats have not agreed on a keyframe at frame ${frame}`);
+  if (!agreed)
+    throw new TickmeshError("keyframe-not-agreed", `The seats have not agreed on a keyframe at frame ${frame}`);
   const { maxStateBytes } = readSetup(setup).rules;
   const state = await gzip.unpack(gzipped, maxStateBytes).catch((error: NodeJS.ErrnoException) => {
     throw error.code === "ERR_BUFFER_TOO_LARGE"
@@ -31,7 +36,11 @@ export async function storeKeyframe(store: Store, gzip: Gzip, { matchId, frame, 
     const stored = readKeyframes(field);
     if ((stored[0]?.frame ?? 0) >= frame) return false;
     const dropped = stored.splice(KEYFRAMES_KEPT - 1).map((old) => [stateField(old.frame), null]);
-    const set = { keyframes: JSON.stringify([agreed, ...stored]), [stateField(frame)]: packed, ...Object.fromEntries(dropped) };
+    const set = {
+      keyframes: JSON.stringify([agreed, ...stored]),
+      [stateField(frame)]: packed,
+      ...Object.fromEntries(dropped),
+    };
     if (await store.update(key, { expect: { setup, keyframes: field ?? null }, set })) return true;
     if (!(await readText(store, key, ["setup"]))[0]) throw unknownMatch();
   }
@@ -39,7 +48,12 @@ export async function storeKeyframe(store: Store, gzip: Gzip, { matchId, frame, 
 
 export async function readRejoin(store: Store, matchId: string): Promise<RejoinState> {
   const key = matchKey(matchId);
-  const [setup, placement, outcome, keyframes] = await readText(store, key, ["setup", "placement", "outcome", "keyframes"]);
+  const [setup, placement, outcome, keyframes] = await readText(store, key, [
+    "setup",
+    "placement",
+    "outcome",
+    "keyframes",
+  ]);
   if (!setup || !placement) throw unknownMatch();
   const [newest] = readKeyframes(keyframes);
   const [tail, [keyframe]] = await Promise.all([

@@ -18,4 +18,5 @@ export const ENDED_TTL_MS = 15 * 60_000;
 /** Newest first. */
 export const readKeyframes = (field: string | undefined): AgreedKeyframe[] => JSON.parse(field ?? "[]");
 
-export const unknownMatch = (): TickmeshError => new TickmeshError("unknown-match", "There is no such match, or it ended long ago");
+export const unknownMatch = (): TickmeshError =>
+  new TickmeshError("unknown-match", "There is no such match, or it ended long ago");

@@ -25,7 +25,11 @@ export interface SnapshotParts {
 /** The snapshot service: the only writer of a match's record. It keeps no state of its own. */
 export function createSnapshots({ runtime, log, metrics }: Context, { store, mail, gzip }: SnapshotParts): SnapshotApi {
   const registers = [metrics];
-  const reads = new Counter({ name: "tickmesh_rejoin_reads_total", help: "Reads of a keyframe and its tail.", registers });
+  const reads = new Counter({
+    name: "tickmesh_rejoin_reads_total",
+    help: "Reads of a keyframe and its tail.",
+    registers,
+  });
   const keyframes = new Counter({ name: "tickmesh_keyframes_stored_total", help: "Keyframes stored.", registers });
   let uploads = 0;
 
@@ -56,7 +60,11 @@ export function createSnapshots({ runtime, log, metrics }: Context, { store, mai
 
     async abandonMatch({ matchId, owner, reason }) {
       const outcome = writeOutcome({ verdict: "abandoned", frame: 0, reason: reason as Outcome["reason"], left: [] });
-      const change = { expect: { owner: owner || null }, set: { owner: endedFence(owner), outcome }, ttlMs: ENDED_TTL_MS };
+      const change = {
+        expect: { owner: owner || null },
+        set: { owner: endedFence(owner), outcome },
+        ttlMs: ENDED_TTL_MS,
+      };
       if (await store.update(matchKey(matchId), change)) mail.publish(matchTopic, { matchId, change: "outcome" });
       return {};
     },

@@ -15,18 +15,10 @@ const CONNECTION_TIMEOUT_MS = 10_000;
 /** A client that is further than this behind the durable frames is sent to the gateway. */
 const SHORT_GAP_MS = 30_000;
 
-export type RoomMail = { readonly type: "leave"; readonly seat: number } | { readonly type: "event"; readonly event: ServerEvent };
+export type RoomMail =
+  { readonly type: "leave"; readonly seat: number } | { readonly type: "event"; readonly event: ServerEvent };
 
 export type Refusal = Extract<Reason, "seat-left" | "replaced" | "ahead" | "behind">;
-
-/** Who sits in a seat. */
-class Occupant {
-  connection: Connection | undefined;
-  /** Oldest first. */
-  halfOpen: Connection[] = [];
-  instance: string | undefined;
-  loads = 0;
-}
 
 /** A room with its mailbox, its journal and its seats' connections. Nothing else touches their state. */
 export class Actor implements Scheduled {
@@ -37,7 +29,11 @@ export class Actor implements Scheduled {
   dueMs = 0;
   stopped = false;
   private readonly mailbox: RoomMail[] = [];
-  private readonly occupants: readonly Occupant[];
+  /** By seat: its connection, and the hello of the client that took it last. */
+  private readonly connections: (Connection | undefined)[];
+  private readonly holders: (Pick<Hello, "instance" | "loads"> | undefined)[] = [];
+  /** Oldest first. */
+  private halfOpen: Connection[] = [];
   private readonly timeoutTicks: number;
   /** The worker's connections by id. An actor adds and removes its own. */
   private readonly directory: Map<number, Connection>;
@@ -48,7 +44,7 @@ export class Actor implements Scheduled {
     this.directory = directory;
     this.journal = new Journal(room, owner.epoch);
     this.periodMs = 1000 / room.setup.rules.hz;
-    this.occupants = room.seats.map(() => new Occupant());
+    this.connections = room.seats.map(() => undefined);
     this.timeoutTicks = ticksIn(CONNECTION_TIMEOUT_MS, room.setup.rules);
   }
 
@@ -62,11 +58,10 @@ export class Actor implements Scheduled {
   tick(): void {
     const { room } = this;
     if (this.mailbox.length > 0) this.readMail();
+    for (const connection of this.connections) connection?.prefetch();
     room.tick();
-    for (const occupant of this.occupants) {
-      if (occupant.connection) this.serve(occupant.connection);
-      if (occupant.halfOpen.length > 0) this.ageHalfOpen(occupant);
-    }
+    for (const connection of this.connections) if (connection) this.serve(connection);
+    if (this.halfOpen.length > 0) this.ageHalfOpen();
   }
 
   refusalOf(seat: Seat, hello: Hello): Refusal | undefined {
@@ -78,58 +73,55 @@ export class Actor implements Scheduled {
     return hello.fromFrame < oldest ? "behind" : undefined;
   }
 
-  halfOpen(seat: Seat): readonly Connection[] {
-    return this.occupants[seat.index]!.halfOpen;
+  handshakesOf(seat: Seat): Connection[] {
+    return this.halfOpen.filter((connection) => connection.seat === seat);
   }
 
   offer(connection: Connection): void {
-    const { halfOpen } = this.occupants[connection.seat.index]!;
-    if (halfOpen.length >= MAX_HALF_OPEN) this.close(halfOpen[0]!);
-    halfOpen.push(connection);
-    this.directory.set(connection.channel.id, connection);
+    const others = this.handshakesOf(connection.seat);
+    if (others.length >= MAX_HALF_OPEN) this.close(others[0]!);
+    this.halfOpen.push(connection);
+    this.directory.set(connection.id, connection);
   }
 
   /** A connection's first sealed packet gives it the seat. Returns false if it came too late. */
   seat(connection: Connection, hello: Hello): boolean {
     const { seat } = connection;
-    const occupant = this.occupants[seat.index]!;
     const refusal = this.refusalOf(seat, hello);
     if (refusal) {
       this.close(connection, refusal);
       return false;
     }
-    for (const older of occupant.halfOpen.splice(0, occupant.halfOpen.indexOf(connection))) this.close(older);
-    occupant.halfOpen.shift();
-    const sameInstance = occupant.instance === hello.instance;
-    if (occupant.connection) this.close(occupant.connection, sameInstance ? undefined : "replaced");
-    if (!sameInstance || occupant.loads !== hello.loads) this.room.reloading.delete(seat.index);
-    occupant.connection = connection;
-    occupant.instance = hello.instance;
-    occupant.loads = hello.loads;
-    connection.accept();
+    const handshakes = this.handshakesOf(seat);
+    for (const older of handshakes.slice(0, handshakes.indexOf(connection))) this.close(older);
+    this.halfOpen = this.halfOpen.filter((other) => other !== connection);
+    const [before, holder] = [this.connections[seat.index], this.holders[seat.index]];
+    const sameInstance = holder?.instance === hello.instance;
+    if (before) this.close(before, sameInstance ? undefined : "replaced");
+    if (!sameInstance || holder.loads !== hello.loads) this.room.reloading.delete(seat.index);
+    this.connections[seat.index] = connection;
+    this.holders[seat.index] = { instance: hello.instance, loads: hello.loads };
+    connection.takeSeat();
     return true;
   }
 
   /** Forgets a connection and, given a reason, tells the client. */
   close(connection: Connection, reason?: Reason): void {
-    const occupant = this.occupants[connection.seat.index]!;
-    if (occupant.connection === connection) occupant.connection = undefined;
-    const index = occupant.halfOpen.indexOf(connection);
-    if (index >= 0) occupant.halfOpen.splice(index, 1);
-    this.directory.delete(connection.channel.id);
+    const { index } = connection.seat;
+    if (this.connections[index] === connection) this.connections[index] = undefined;
+    else this.halfOpen = this.halfOpen.filter((other) => other !== connection);
+    this.directory.delete(connection.id);
     if (reason) connection.sendClose(reason);
   }
 
   stop(reason?: Reason): void {
     this.stopped = true;
-    for (const { connection, halfOpen } of this.occupants) {
-      if (connection) this.close(connection, reason);
-      for (const other of [...halfOpen]) this.close(other);
-    }
+    for (const connection of this.connections) if (connection) this.close(connection, reason);
+    for (const connection of this.halfOpen) this.close(connection);
   }
 
   private isReplaced(seat: Seat, { resuming, instance }: Hello): boolean {
-    const holder = this.occupants[seat.index]!.instance;
+    const holder = this.holders[seat.index]?.instance;
     return resuming && holder !== undefined && holder !== instance;
   }
 
@@ -141,7 +133,7 @@ export class Actor implements Scheduled {
   }
 
   private serve(connection: Connection): void {
-    const { sender } = connection.streams;
+    const { sender } = connection;
     connection.packetsThisTick = 0;
     const silentTicks = ++connection.silentTicks;
     if (connection.seat.presence === "left") this.close(connection, "seat-left");
@@ -153,7 +145,7 @@ export class Actor implements Scheduled {
     }
   }
 
-  private ageHalfOpen({ halfOpen }: Occupant): void {
-    for (const connection of [...halfOpen]) if (++connection.silentTicks > this.timeoutTicks) this.close(connection);
+  private ageHalfOpen(): void {
+    for (const connection of this.halfOpen) if (++connection.silentTicks > this.timeoutTicks) this.close(connection);
   }
 }

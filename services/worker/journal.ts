@@ -24,7 +24,8 @@ export class Journal {
     const { offset } = this.stored;
     const end = log.seek(log.nextFrame, offset + CHUNK_BYTES, this.stored);
     const leftSeats: number[] = [];
-    for (const { index, presence } of seats) if (presence === "left" && !this.released.has(index)) leftSeats.push(index);
+    for (const { index, presence } of seats)
+      if (presence === "left" && !this.released.has(index)) leftSeats.push(index);
     return {
       matchId: setup.id,
       epoch: this.epoch,

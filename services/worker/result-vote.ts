@@ -67,7 +67,8 @@ export class ResultVote {
     const gone = (seat: Seat): boolean =>
       seat.presence === "left" || (seat.presence === "away" && seat.silentTicks >= silentTicks);
     if (!others.every(gone)) return undefined;
-    if (others.some(({ index }) => this.reached[index]! > claim.frame)) return { verdict: "disputed", frame: claim.frame };
+    if (others.some(({ index }) => this.reached[index]! > claim.frame))
+      return { verdict: "disputed", frame: claim.frame };
     return decision("unconfirmed", claim);
   }
 }

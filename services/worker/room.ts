@@ -61,16 +61,10 @@ export class Room {
 
   /** Throws Malformed for what no correct client sends. */
   receive(seat: Seat, message: Message): void {
-    switch (message.type) {
-      case "stamp":
-        return seat.stamp(message.frame, this.log.nextFrame);
-      case "held":
-        return seat.hold(message.bytes);
-      case "command":
-        return seat.command(message.bytes);
-      default:
-        return this.report(seat.index, message);
-    }
+    if ("value" in message) this.report(seat.index, message);
+    else if (message.type === "stamp") seat.stamp(message.frame, this.log.nextFrame);
+    else if (message.type === "held") seat.hold(message.bytes);
+    else seat.command(message.bytes);
   }
 
   /** Puts an event into the next frame. */
@@ -134,7 +128,8 @@ export class Room {
   }
 
   private report(seat: number, report: Report): void {
-    if (report.frame > this.log.nextFrame) throw new Malformed(`a report on frame ${report.frame}, which is yet to come`);
+    if (report.frame > this.log.nextFrame)
+      throw new Malformed(`a report on frame ${report.frame}, which is yet to come`);
     if (this.reloading.has(seat)) return;
     this.resultVote.reach(seat, report.frame);
     if (report.type === "result") this.resultVote.claim(seat, report.frame, report.value);
@@ -161,7 +156,8 @@ export class Room {
     const { pending } = this.resultVote;
     const decision = pending ? this.resultVote.decide(this.ticks, this.durableFrames) : undefined;
     if (decision) this.end(decision);
-    else if (this.ticks >= ticksIn(rules.maxMatchMs, rules) || this.log.queue.end > MAX_LOG_BYTES) this.abandon("too-long");
+    else if (this.ticks >= ticksIn(rules.maxMatchMs, rules) || this.log.queue.end > MAX_LOG_BYTES)
+      this.abandon("too-long");
     // A claim that is pending in an empty room is decided as soon as its frame is durable.
     else if (!pending && this.seats.every(hasLeft)) this.abandon("empty");
   }

@@ -41,6 +41,7 @@ const NONE: readonly never[] = [];
 export class Seat implements SeatDraft {
   readonly index: number;
   readonly held: Uint8Array;
+  heldTouched = false;
   predicted = false;
   presence: Presence = "away";
   settling: readonly (Uint8Array | undefined)[] = NONE;
@@ -65,6 +66,8 @@ export class Seat implements SeatDraft {
   private wholeBefore = 0;
   private readonly delayedHeld: Stamped[] = [];
   private readonly waiting: Stamped[] = [];
+  /** The number of the first waiting command. */
+  private settled = 0;
   private waitingBytes = 0;
   /** A command may take this below zero, so a large one lands whole and those behind it wait. */
   private creditBytes = 0;
@@ -126,12 +129,15 @@ export class Seat implements SeatDraft {
   /** Decides the seat's part of `frame`. */
   close(frame: number): void {
     const { rules } = this;
-    if (rules.strict) while ((this.delayedHeld[0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld.shift()!.bytes);
+    if (rules.strict)
+      while ((this.delayedHeld[0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld.shift()!.bytes);
     const gone = this.presence === "left";
     this.predicted = gone || !(rules.strict ? this.wholeBefore > frame : this.fresh);
     this.fresh = false;
     this.missedFrames = this.predicted ? this.missedFrames + 1 : 0;
-    if (gone || this.missedFrames > rules.predictFrames) {
+    const released = gone || this.missedFrames > rules.predictFrames;
+    this.heldTouched = released || this.givenChanged;
+    if (released) {
       this.held.fill(0);
       this.givenChanged = true;
     } else if (this.givenChanged) {
@@ -139,7 +145,7 @@ export class Seat implements SeatDraft {
       this.givenChanged = false;
     }
     this.creditBytes = Math.min(this.creditBytes + rules.budgetBytes, rules.budgetBytes);
-    this.settling = this.waiting.length > 0 ? this.settle(frame) : NONE;
+    this.settling = this.settled < this.nextCommand ? this.settle(frame) : NONE;
   }
 
   private give(bytes: Uint8Array): void {
@@ -149,12 +155,12 @@ export class Seat implements SeatDraft {
 
   private settle(frame: number): (Uint8Array | undefined)[] {
     const settling: (Uint8Array | undefined)[] = [];
-    const firstNumber = this.nextCommand - this.waiting.length;
     for (const command of this.waiting) {
       if (this.creditBytes <= 0 || command.frame > frame) break;
       const tooOld = frame - command.frame > this.rules.commandLimitFrames;
-      if (tooOld && this.refused.push(firstNumber + settling.length) > MAX_REFUSALS_RETOLD) this.refused.shift();
+      if (tooOld && this.refused.push(this.settled) > MAX_REFUSALS_RETOLD) this.refused.shift();
       settling.push(tooOld ? undefined : command.bytes);
+      this.settled++;
       this.creditBytes -= 1 + (tooOld ? 0 : command.bytes.length);
       this.waitingBytes -= command.bytes.length;
     }

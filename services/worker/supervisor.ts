@@ -52,7 +52,8 @@ export class Supervisor {
     if (this.actors.get(chunk.matchId) !== actor) return;
     try {
       const state = actor.journal.acknowledge(chunk, receipt);
-      if (state === "lost") this.context.log.warn({ match: chunk.matchId }, "Stopped a room that no longer owns its match");
+      if (state === "lost")
+        this.context.log.warn({ match: chunk.matchId }, "Stopped a room that no longer owns its match");
       if (state !== "live") this.free(actor, state === "ended" ? "ended" : "unknown-match");
     } catch (error) {
       this.fail(actor, error);

@@ -1,7 +1,7 @@
 import { equalBytes } from "@noble/ciphers/utils.js";
-import type { Source } from "../../platform/udp/sockets.ts";
+import type { Receiver, Source } from "../../platform/udp/sockets.ts";
 import { Malformed } from "../../proto/bytes.ts";
-import { Channel, connectionIdOf, isSealedKind, Kind, SEALING_BYTES, type Sealer } from "../../proto/channel.ts";
+import { connectionIdOf, isSealedKind, Kind, SEALING_BYTES, type Sealer } from "../../proto/channel.ts";
 import * as handshake from "../../proto/handshake.ts";
 import { MAX_DATAGRAM_BYTES, PROTOCOL_VERSION } from "../../proto/limits.ts";
 import { type Runtime, randomUint32 } from "../../proto/runtime.ts";
@@ -26,27 +26,34 @@ export interface SwitchboardParts {
 }
 
 /** Checks each packet that reaches a worker, on any transport, and hands it to its connection. */
-export class Switchboard {
+export class Switchboard implements Receiver {
   private hellosLeft = HELLOS_PER_SLOT;
+  /** Stands for the time of each packet that is read before the next slot. */
+  private slotMs = 0;
   private readonly parts: SwitchboardParts;
 
   constructor(parts: SwitchboardParts) {
     this.parts = parts;
   }
 
-  beginSlot(): void {
+  beginSlot(nowMs: number): void {
+    this.slotMs = nowMs;
     this.hellosLeft = HELLOS_PER_SLOT;
   }
 
+  prefetch(bytes: Uint8Array, start: number): void {
+    this.parts.supervisor.connections.get(connectionIdOf(bytes, start))?.prefetch();
+  }
+
   /** Returns whether the packet was good. */
-  readonly receive = (bytes: Uint8Array, start: number, end: number, source: Source): boolean => {
+  receive(bytes: Uint8Array, start: number, end: number, source: Source): boolean {
     const { metrics } = this.parts;
     metrics.packetsIn++;
     metrics.bytesIn += end - start;
     const drop = this.route(bytes, start, end, source);
     if (drop) metrics.drops[drop]++;
     return !drop;
-  };
+  }
 
   private route(bytes: Uint8Array, start: number, end: number, source: Source): DropReason | undefined {
     if (end - start > MAX_DATAGRAM_BYTES) return "oversized";
@@ -58,7 +65,7 @@ export class Switchboard {
     const connection = supervisor.connections.get(connectionIdOf(bytes, start));
     if (!connection) return "unknown-connection";
     if (connection.packetsThisTick >= MAX_PACKETS_PER_TICK) return "rate-limited";
-    const opened = connection.channel.open(bytes, start, end);
+    const opened = connection.open(bytes, start, end);
     if (opened === "replayed" || opened === "forged") return opened;
     connection.packetsThisTick++;
     try {
@@ -78,7 +85,7 @@ export class Switchboard {
     else if (kind !== Kind.data) throw new Malformed("only a worker sends a challenge");
     else if (connection.handshake && !actor.seat(connection, connection.handshake.hello)) return "replaced";
     else {
-      connection.receive(body, newest);
+      connection.receive(body, newest, this.slotMs);
       if (newest && !source.is(connection.path)) connection.challenge(source, this.parts.runtime);
     }
     return undefined;
@@ -106,7 +113,7 @@ export class Switchboard {
     if (refusal) return refuse(refusal, secret);
     // Only the same address gets the same welcome again: knowing it is what proves an address.
     const repeated = actor
-      .halfOpen(seat)
+      .handshakesOf(seat)
       .find((other) => source.is(other.path) && equalBytes(other.handshake!.hello.clientRandom, hello.clientRandom));
     const connection = repeated ?? this.open(actor, seat, hello, secret, source);
     connection.path.send(connection.handshake!.welcome);
@@ -121,10 +128,11 @@ export class Switchboard {
     while (supervisor.connections.has(connectionId));
     const serverRandom = runtime.randomBytes(handshake.RANDOM_BYTES);
     const welcome = { clientRandom: hello.clientRandom, connectionId, serverRandom, owner: actor.owner };
-    const connection = new Connection(actor, seat, {
+    const connection = new Connection(actor, seat, sealer, {
       hello,
       welcome: handshake.writeWelcome(welcome, secret),
-      channel: new Channel(sealer, connectionId, handshake.deriveKeys(secret, welcome, "worker")),
+      id: connectionId,
+      keys: handshake.deriveKeys(secret, welcome, "worker"),
       path: source.path(),
       origin: actor.room.log.seek(hello.fromFrame).offset,
     });

@@ -4,9 +4,7 @@ export type Ballot = string | number;
 export type Voters = readonly { readonly presence: Presence }[];
 
 export type Tally =
-  | { readonly state: "open" }
-  | { readonly state: "split" }
-  | { readonly state: "agreed"; readonly value: Ballot };
+  { readonly state: "open" } | { readonly state: "split" } | { readonly state: "agreed"; readonly value: Ballot };
 
 const OPEN: Tally = { state: "open" };
 

@@ -36,14 +36,23 @@ class WebSocketPath implements Path, Source {
 }
 
 /** One binary message is one packet, just as on UDP. */
-export function serveWebSockets(switchboard: Switchboard, metrics: WorkerMetrics, maxSockets: number): { server: Server; close(): void } {
+export function serveWebSockets(
+  switchboard: Switchboard,
+  metrics: WorkerMetrics,
+  maxSockets: number,
+): { server: Server; close(): void } {
   const server = createServer({ requestTimeout: IDLE_MS, connectionsCheckingInterval: IDLE_MS }, (_, response) =>
     response.writeHead(426, { connection: "close" }).end(),
   );
   server.maxConnections = maxSockets;
   const paths = new Set<WebSocketPath>();
   // Pongs would queue without a bound for a peer that pings and never reads.
-  const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_DATAGRAM_BYTES, clientTracking: false, autoPong: false });
+  const sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: MAX_DATAGRAM_BYTES,
+    clientTracking: false,
+    autoPong: false,
+  });
   server.on("upgrade", (request, stream, head) =>
     sockets.handleUpgrade(request, stream, head, (socket) => {
       const path = new WebSocketPath(socket);

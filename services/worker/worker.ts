@@ -46,18 +46,29 @@ export class Worker {
     this.metrics = new WorkerMetrics(context.metrics);
     this.supervisor = new Supervisor(context, this.metrics, bytesToHex(runtime.randomBytes(8)), parts.capacity);
     const { supervisor, metrics } = this;
-    this.switchboard = new Switchboard({ runtime, supervisor, metrics, sealer: new Sealer(parts.cipher), seatKey: parts.seatKey });
+    this.switchboard = new Switchboard({
+      runtime,
+      supervisor,
+      metrics,
+      sealer: new Sealer(parts.cipher),
+      seatKey: parts.seatKey,
+    });
   }
 
-  /** The sockets must hand their packets to `switchboard.receive`. */
+  /** The sockets must hand their packets to the switchboard. */
   start(network: WorkerNetwork): void {
     const { runtime } = this.context;
     const { mail, snapshots } = this.parts;
     const { supervisor } = this;
     const { workerId: id, capacity } = supervisor;
     const flusher = new Flusher(supervisor, snapshots);
-    const publishLoad = (): void => mail.publish(loadTopic, { ...network.address, id, capacity, seats: supervisor.seats });
-    this.metrics.mirror("tickmesh_packets_unsent_total", "Packets that the system would not take.", () => network.driver.unsent);
+    const publishLoad = (): void =>
+      mail.publish(loadTopic, { ...network.address, id, capacity, seats: supervisor.seats });
+    this.metrics.mirror(
+      "tickmesh_packets_unsent_total",
+      "Packets that the system would not take.",
+      () => network.driver.unsent,
+    );
     this.stops = [
       mail.subscribe(workerTopic(id), (message) => supervisor.handle(message)),
       mail.subscribe(censusTopic, publishLoad),
@@ -76,9 +87,10 @@ export class Worker {
     const { runtime } = this.context;
     const { supervisor, switchboard } = this;
     const slot = (): void => {
-      supervisor.tick(runtime.now());
+      const nowMs = runtime.now();
+      supervisor.tick(nowMs);
       driver.flush();
-      switchboard.beginSlot();
+      switchboard.beginSlot(nowMs);
       for (const socket of sockets) socket.poll(PACKETS_PER_SLOT);
       driver.flush();
       cancel = runtime.after(supervisor.scheduler.nextDeadlineMs - runtime.now(), slot);

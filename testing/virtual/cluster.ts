@@ -93,7 +93,12 @@ export class VirtualCluster {
     const write = (line: string): void => void this.logs.push(JSON.parse(line));
     const log = pino({ level: "warn", base: { machine: machine.name }, timestamp: false }, { write });
     const context = { runtime: machine, log, metrics: new Registry() };
-    const replica = { kind, machine, metrics: context.metrics, service: this.build(kind, context, machine) as Services[Kind] };
+    const replica = {
+      kind,
+      machine,
+      metrics: context.metrics,
+      service: this.build(kind, context, machine) as Services[Kind],
+    };
     this.replicas.push(replica);
     return replica;
   }

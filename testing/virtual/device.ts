@@ -49,13 +49,21 @@ export class Device implements Platform {
     let open = true;
     const sourceAt = (address: number): Source =>
       sourceOf((packet) =>
-        this.carry(packet, "down", this.runtime, (bytes) => open && address === this.address && onPacket(bytes, 0, bytes.length)),
+        this.carry(
+          packet,
+          "down",
+          this.runtime,
+          (bytes) => open && address === this.address && onPacket(bytes, 0, bytes.length),
+        ),
       );
     return {
       send: (packet) => {
         sources[this.address] ??= sourceAt(this.address);
         const source = sources[this.address]!;
-        if (worker) this.carry(packet, "up", worker.machine, (bytes) => worker.service.switchboard.receive(bytes, 0, bytes.length, source));
+        if (worker)
+          this.carry(packet, "up", worker.machine, (bytes) =>
+            worker.service.switchboard.receive(bytes, 0, bytes.length, source),
+          );
       },
       close: () => {
         open = false;
@@ -69,7 +77,12 @@ export class Device implements Platform {
     const arrivalMs = { up: 0, down: 0 };
     let open = true;
     // TCP keeps order, and turns a loss into a delay. It does not survive an outage or a change of address.
-    const carry = (packet: Uint8Array, direction: Direction, to: Machine, deliver: (bytes: Uint8Array) => unknown): void => {
+    const carry = (
+      packet: Uint8Array,
+      direction: Direction,
+      to: Machine,
+      deliver: (bytes: Uint8Array) => unknown,
+    ): void => {
       open &&= !this.offline && address === this.address && gateway?.machine.alive === true;
       if (!open) return;
       const { nowMs } = cluster.time;
@@ -77,7 +90,9 @@ export class Device implements Platform {
       arrivalMs[direction] = Math.max(arrivalMs[direction] + 1e-6, nowMs + this.reliableDelayMs());
       to.deliver(arrivalMs[direction] - nowMs, () => (open || direction === "up") && deliver(bytes));
     };
-    const source = sourceOf((packet) => carry(packet, "down", this.runtime, (bytes) => onPacket(bytes, 0, bytes.length)));
+    const source = sourceOf((packet) =>
+      carry(packet, "down", this.runtime, (bytes) => onPacket(bytes, 0, bytes.length)),
+    );
     let worker: ReturnType<VirtualCluster["workerAt"]>;
     gateway?.machine.deliver(3 * this.reliableDelayMs(), async () => {
       const match = await gateway.service.matches.read(url.split("/").at(-2) ?? "").catch(() => undefined);
@@ -85,7 +100,10 @@ export class Device implements Platform {
     });
     return {
       send: (packet) => {
-        if (worker) carry(packet, "up", worker.machine, (bytes) => worker?.service.switchboard.receive(bytes, 0, bytes.length, source));
+        if (worker)
+          carry(packet, "up", worker.machine, (bytes) =>
+            worker?.service.switchboard.receive(bytes, 0, bytes.length, source),
+          );
       },
       close: () => {
         open = false;
@@ -147,11 +165,19 @@ function dispatch(
 ): Promise<Reply> {
   const { pathname, searchParams } = new URL(url);
   for (const route of gateway.routes) {
-    const found = route.method === method && new RegExp(`^${route.path.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`).exec(pathname);
+    const found =
+      route.method === method && new RegExp(`^${route.path.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`).exec(pathname);
     if (!found) continue;
     const { authorization } = headers;
     const query = Object.fromEntries(searchParams);
-    const exchange = { ...connection, params: found.groups ?? {}, query, authorization, bodyBytes: body.length, body: async () => body };
+    const exchange = {
+      ...connection,
+      params: found.groups ?? {},
+      query,
+      authorization,
+      bodyBytes: body.length,
+      body: async () => body,
+    };
     return gateway.serve(route, exchange);
   }
   throw new Error(`There is no route for ${method} ${pathname}`);

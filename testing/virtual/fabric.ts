@@ -44,7 +44,11 @@ export class Fabric {
   }
 
   /** Makes each method of an object a call across the network, to whichever replica `pick` returns. */
-  remote<Api extends object>(from: Machine, timeoutMs: number, pick: () => { machine: Machine; api: Api } | undefined): Api {
+  remote<Api extends object>(
+    from: Machine,
+    timeoutMs: number,
+    pick: () => { machine: Machine; api: Api } | undefined,
+  ): Api {
     const call = (method: string, values: unknown[]): Promise<unknown> =>
       new Promise((resolve, reject) => {
         const target = pick();
@@ -64,7 +68,12 @@ export class Fabric {
           ),
         );
       });
-    return new Proxy({} as Api, { get: (_, method: string) => (...values: unknown[]) => call(method, values) });
+    return new Proxy({} as Api, {
+      get:
+        (_, method: string) =>
+        (...values: unknown[]) =>
+          call(method, values),
+    });
   }
 
   store(from: Machine, server: () => { machine: Machine; api: Store }): Store {

@@ -1,0 +1,88 @@
+// What every store and every bus must do. It runs on the in-memory adapters and on the real servers.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test, vi } from "vitest";
+
+const text = (values) => values.map((value) => value?.toString());
+const bytes = (value) => Uint8Array.from(Buffer.from(value));
+
+export function storeContract(current) {
+  const fresh = () => ({ store: current(), key: `test:{${randomUUID()}}` });
+
+  test("fields hold any bytes, and an empty value is not an absent one", async () => {
+    const { store, key } = fresh();
+    const binary = Uint8Array.from({ length: 4 * 1024 * 1024 }, (_, i) => i * 7);
+    await store.update(key, { set: { binary, empty: "", 名: "猫\r\n" } });
+    const [read, ...rest] = await store.read(key, ["binary", "empty", "名", "missing"]);
+    expect(read.equals(binary)).toBe(true);
+    expect(text(rest)).toEqual(["", "猫\r\n", undefined]);
+    expect([...(await store.readAll(key)).keys()].sort()).toEqual(["binary", "empty", "名"]);
+    expect(await store.update(key, { expect: { empty: null } })).toBe(false);
+    expect(await store.update(key, { expect: { missing: "" } })).toBe(false);
+    expect(await store.update(key, { expect: { empty: "", missing: null } })).toBe(true);
+  });
+
+  test("of many racing compare-and-sets, one wins and the rest change nothing", async () => {
+    const { store, key } = fresh();
+    const wins = await Promise.all(
+      [..."abcdefgh"].map((name) => store.update(key, { expect: { owner: null }, set: { owner: name, [name]: "1" } })),
+    );
+    expect(wins.filter(Boolean)).toHaveLength(1);
+    expect((await store.readAll(key)).size).toBe(2);
+  });
+
+  test("an append skips an overlap, refuses a gap, and is fenced by the owner", async () => {
+    const { store, key } = fresh();
+    const append = (offset, value, owner = "a") => store.append(key, { owner }, offset, bytes(value));
+    expect(await append(0, "x")).toBeUndefined();
+    await store.update(key, { set: { owner: "a" } });
+    expect([await append(0, ""), await append(0, "ab\0"), await append(1, "XXde"), await append(0, "XX")]).toEqual([
+      0, 3, 5, 5,
+    ]);
+    expect([await append(6, "gap"), await append(5, "f", "b")]).toEqual([5, undefined]);
+    const logFrom = async (offset) => Buffer.from(await store.readLog(key, offset)).toString();
+    expect([await logFrom(0), await logFrom(3), await logFrom(5), await logFrom(9)]).toEqual(["ab\0de", "de", "", ""]);
+  });
+
+  test("a record and its log expire together, and go together", async () => {
+    const [early, late, emptied] = [fresh(), fresh(), fresh()];
+    const { store } = early;
+    await store.update(early.key, { set: { owner: "a" }, ttlMs: 300 });
+    for (const { key } of [early, late, emptied]) {
+      await store.update(key, { set: { owner: "a" } });
+      await store.append(key, { owner: "a" }, 0, bytes("log"));
+    }
+    await store.update(late.key, { ttlMs: 300 });
+    await store.update(emptied.key, { set: { owner: null } });
+    await sleep(400);
+    for (const { key } of [early, late, emptied])
+      expect([(await store.readAll(key)).size, (await store.readLog(key, 0)).length]).toEqual([0, 0]);
+  });
+}
+
+export function busContract(current) {
+  const fresh = () => ({ bus: current(), subject: `test.${randomUUID()}` });
+
+  test("each subscriber gets each message in order, later, until it unsubscribes", async () => {
+    const { bus, subject } = fresh();
+    const [stays, goes] = [[], []];
+    bus.subscribe(subject, (message) => void stays.push(message));
+    const unsubscribe = bus.subscribe(subject, (message) => void goes.push(message));
+    bus.publish(subject, "一");
+    bus.publish(`${subject}.other`, "no");
+    expect(stays).toEqual([]);
+    await vi.waitFor(() => expect(goes).toEqual(["一"]));
+    unsubscribe();
+    for (const message of ["2", "3"]) bus.publish(subject, message);
+    await vi.waitFor(() => expect(stays).toEqual(["一", "2", "3"]));
+    expect(goes).toEqual(["一"]);
+  });
+
+  test("a request gets its answer, or fails where nobody listens or answers", async () => {
+    const { bus, subject } = fresh();
+    await expect(bus.request(subject, "anyone?", 60_000)).rejects.toMatchObject({ code: "unavailable" });
+    bus.subscribe(subject, (message) => (message === "quiet" ? undefined : `${message.length}`));
+    expect(await bus.request(subject, "x".repeat(500_000), 5000)).toBe("500000");
+    await expect(bus.request(subject, "quiet", 50)).rejects.toMatchObject({ code: "unavailable" });
+  });
+}

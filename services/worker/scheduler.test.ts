@@ -1,0 +1,41 @@
+import { expect, test } from "vitest";
+import { Scheduler, SLOT_MS } from "./scheduler.ts";
+
+function start(rates) {
+  const scheduler = new Scheduler(0);
+  const rooms = rates.map((hz) => ({ periodMs: 1000 / hz, dueMs: 0, stopped: false, ticks: [] }));
+  for (const room of rooms) scheduler.add(room);
+  const runAt = (nowMs) => scheduler.run(nowMs, (room) => room.ticks.push(nowMs));
+  const runUntil = (endMs) => {
+    while (scheduler.nextDeadlineMs < endMs) runAt(scheduler.nextDeadlineMs);
+  };
+  return { rooms, runAt, runUntil };
+}
+
+test.each([1, 7, 15, 25, 60])("at %i Hz, tick n comes within a slot of start + n / hz, for an hour", (hz) => {
+  const { rooms, runUntil } = start([hz]);
+  runUntil(3_600_000 - 1);
+  const { ticks } = rooms[0];
+  expect(ticks).toHaveLength(3600 * hz);
+  expect(ticks.every((atMs, n) => atMs - (n * 1000) / hz > -0.01 && atMs - (n * 1000) / hz < SLOT_MS)).toBe(true);
+});
+
+const busiest = (rooms, tick) =>
+  Math.max(...rooms.map(({ ticks }) => rooms.filter((other) => other.ticks.at(tick) === ticks.at(tick)).length));
+
+test("rooms are spread over the period, and stay so after a stall, which brings no burst", () => {
+  const { rooms, runAt, runUntil } = start(Array(160).fill(15));
+  runUntil(999);
+  expect(busiest(rooms, 0)).toBe(10);
+  runAt(5001);
+  expect(rooms.every(({ ticks }) => ticks.length === 16)).toBe(true);
+  runUntil(6000);
+  expect(busiest(rooms, -1)).toBe(10);
+});
+
+test("a short delay is made up for, and a stopped room is dropped", () => {
+  const { rooms, runAt } = start([15, 15]);
+  rooms[1].stopped = true;
+  runAt(201);
+  expect(rooms.map(({ ticks }) => ticks.length)).toEqual([4, 0]);
+});
