@@ -3,6 +3,7 @@ import { hardware, type Outcome } from "./lab.ts";
 
 const BENCHMARKS: Record<string, () => Promise<{ run(only: string | undefined): Promise<Outcome> }>> = {
   relay: () => import("./relay.ts"),
+  storm: () => import("./storm.ts"),
 };
 
 await program

@@ -28,6 +28,11 @@ export function endpoint(text: string): string {
   }
 }
 
+export function httpUrl(text: string): string {
+  if (/^https?:\/\/[^/]/i.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError("Expected a URL such as http://127.0.0.1:7350.");
+}
+
 export const listOf =
   (parse: (text: string) => string = (text) => text) =>
   (text: string): string[] =>

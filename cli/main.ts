@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { Command, type Option } from "commander";
 import { StartError } from "../platform/start-error.ts";
 import { TickmeshError } from "../proto/errors.ts";
-import { endpoint, flag, jsonFlag, listOf, portFlag, readSwitches, wholeFlag } from "./flags.ts";
+import { endpoint, flag, httpUrl, jsonFlag, listOf, portFlag, readSwitches, wholeFlag } from "./flags.ts";
 
 const { version, description } = createRequire(import.meta.url)("tickmesh/package.json");
 const program = new Command("tickmesh").description(description).version(version);
@@ -42,6 +42,7 @@ define(program, "dev", "Run every service in one process, with no Redis or NATS"
 
 const serve = program.command("serve").description("Run one service of a cluster");
 const redis = flag("--redis <url>", "redis:// or rediss://, with any credentials").default("redis://127.0.0.1:6379");
+const redisPassword = flag("--redis-password-file <file>", "a file that holds Redis's password");
 const target = (name: string, port: number): Option =>
   flag(`--${name} <host:port>`, `the ${name} service`).argParser(endpoint).default(`127.0.0.1:${port}`);
 const snapshot = target("snapshot", 7354);
@@ -64,7 +65,7 @@ for (const [name, summary, adminPort, options] of [
     "matchmaker",
     "Turns tickets into matches",
     7363,
-    [portFlag("--port", "the gRPC port", 7353), redis, snapshot, config],
+    [portFlag("--port", "the gRPC port", 7353), redis, redisPassword, snapshot, config],
   ],
   [
     "worker",
@@ -78,7 +79,12 @@ for (const [name, summary, adminPort, options] of [
       snapshot,
     ],
   ],
-  ["snapshot", "Keeps frames and keyframes in Redis", 7364, [portFlag("--port", "the gRPC port", 7354), redis]],
+  [
+    "snapshot",
+    "Keeps frames and keyframes in Redis",
+    7364,
+    [portFlag("--port", "the gRPC port", 7354), redis, redisPassword],
+  ],
 ] as const) {
   define(serve, name, summary, [
     ...options,
@@ -87,6 +93,7 @@ for (const [name, summary, adminPort, options] of [
     flag("--nats <url,...>", "nats:// or tls://, with any credentials")
       .argParser(listOf())
       .default(["nats://127.0.0.1:4222"]),
+    flag("--nats-token-file <file>", "a file that holds NATS's token"),
     flag("--secret <text>", "the cluster's secret; prefer the variable, since other users can see a flag"),
     flag("--secret-file <file>", "a file that holds it"),
     logLevel("info"),
@@ -99,6 +106,23 @@ define(program, "demo", "Have ten bots play the arena, one of them on a bad link
   game,
   jsonFlag(),
 ]).action(async (options) => (await import("./demo/command.ts")).demo(options));
+
+define(program, "loadtest", "Put a cluster under load, through the real protocol", [
+  flag("--url <url>", "the gateway, which must allow guests").argParser(httpUrl).makeOptionMandatory(),
+  wholeFlag("--players <n>", "how many; they must fill whole matches", 1, 100_000).default(100),
+  flag("--scenario <name>", "what happens to them").choices(["steady", "slow-player", "storm"]).default("steady"),
+  flag("--queue <name>", "the queue that they join").default("5v5"),
+  flag("--transport <name>", "how they reach their rooms").choices(["auto", "udp", "websocket"]).default("auto"),
+  wholeFlag("--seconds <n>", "how long to measure (default: 20), or how long a storm may take (10)", 1, 86_400),
+  wholeFlag("--state-bytes <n>", "the size of the game's state (default: 1024, or 32768 in a storm)", 0, 16_000_000),
+  wholeFlag("--max-lateness-ms <n>", "the threshold for p99 tick lateness", 1, 60_000).default(10),
+  flag("--html <file>", "write a report with plots"),
+  jsonFlag(),
+]).action(async (options) => (await import("./loadtest/command.ts")).loadtest(options));
+
+define(program, "secrets", "Make a cluster's secrets, where they do not exist yet", [
+  flag("--dir <folder>", "it gets the folders cluster, redis and nats").makeOptionMandatory(),
+]).action(async ({ dir }) => (await import("./secrets.ts")).makeSecrets(dir));
 
 // Compose and Helm pass an unset setting as an empty variable.
 for (const [name, value] of Object.entries(process.env))

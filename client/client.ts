@@ -1,7 +1,7 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { hasCode } from "../proto/errors.ts";
 import { PROTOCOL_VERSION } from "../proto/limits.ts";
-import type { TicketStatus } from "../proto/match.ts";
+import type { Queue, Session, TicketStatus } from "../proto/match.ts";
 import { parseSeatToken } from "../proto/seat-token.ts";
 import { defineGame, type Game, type Json } from "../sim/game.ts";
 import { retry } from "./backoff.ts";
@@ -50,6 +50,7 @@ export function connectWith(defaultPlatform: Platform) {
 /** A logged-in player. It holds no connection, so there is nothing to close. */
 export class Client<State = unknown, View = State, Effect = unknown> {
   player = "";
+  queues: readonly Queue[] = [];
   private readonly options: ConnectOptions<State, View, Effect>;
   private readonly api: GatewayApi;
 
@@ -69,7 +70,7 @@ export class Client<State = unknown, View = State, Effect = unknown> {
     if (transport === "udp" && !platform.openUdp) throw new TypeError("This platform has no UDP");
     const client = new Client(options, platform);
     const call = { method: "POST", path: "/v1/session", body: { protocol: PROTOCOL_VERSION }, signal } as const;
-    client.player = (await client.call<{ player: string }>(call, LOGIN_PATIENCE_MS)).player;
+    ({ player: client.player, queues: client.queues } = await client.call<Session>(call, LOGIN_PATIENCE_MS));
     return client;
   }
 

@@ -1,4 +1,4 @@
-import type { Outcome } from "../proto/match.ts";
+import type { ClientRules, Outcome } from "../proto/match.ts";
 import type { Runtime } from "../proto/runtime.ts";
 import { checksum } from "../sim/checksum.ts";
 import type { Header } from "../sim/game.ts";
@@ -29,7 +29,6 @@ export interface MatchEvents<Effect = unknown> {
 
 export interface MatchStats extends Readonly<Traffic> {
   readonly transport: Transport | undefined;
-  readonly connected: boolean;
   /** Frames that have arrived and wait for `update`. */
   readonly backlog: number;
   /** Frames that the server has stored. */
@@ -131,6 +130,15 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
     return this.session.match.header;
   }
 
+  get rules(): ClientRules {
+    return this.session.match.rules;
+  }
+
+  /** False from "reconnecting" until "resumed". */
+  get connected(): boolean {
+    return this.session.connected;
+  }
+
   /** Read it afresh each time, since a resync replaces it. Only `step` may change it. */
   get state(): State {
     return this.session.world.simulation.state;
@@ -142,11 +150,10 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   }
 
   get stats(): MatchStats {
-    const { traffic, lastTransport, connected, durableFrames, outbox, loads } = this.session;
+    const { traffic, lastTransport, durableFrames, outbox, loads } = this.session;
     return {
       ...traffic,
       transport: lastTransport,
-      connected,
       backlog: this.backlog,
       durableFrames,
       steps: this.steps,

@@ -37,4 +37,6 @@ export interface Platform {
   /** Each call takes a new source port. Absent in browsers. */
   openUdp?: ((endpoint: Endpoint, onPacket: PacketHandler) => Socket) | undefined;
   openWebSocket(url: string, onPacket: PacketHandler): Socket;
+  /** For load tests: hears how late each tick began, by the room's own clock. */
+  onTickLateness?: ((latenessMs: number) => void) | undefined;
 }

@@ -10,6 +10,7 @@ import { backoffMs, retry } from "./backoff.ts";
 import type { GatewayApi } from "./gateway-api.ts";
 import { Link, type Traffic, type Transport } from "./link.ts";
 import { Outbox, type RefusalReason } from "./outbox.ts";
+import type { Platform } from "./platform.ts";
 import { SendClock } from "./send-clock.ts";
 import { World } from "./world.ts";
 
@@ -57,6 +58,7 @@ export class Session<State, View, Effect> {
 
   private readonly parts: SessionParts<State, View, Effect>;
   private readonly listener: SessionListener;
+  private readonly platform: Platform;
   private readonly runtime: Runtime;
   private readonly instance: string;
   private readonly lifetime = new AbortController();
@@ -72,7 +74,8 @@ export class Session<State, View, Effect> {
   constructor(parts: SessionParts<State, View, Effect>, listener: SessionListener) {
     this.parts = parts;
     this.listener = listener;
-    this.runtime = parts.api.platform.runtime;
+    this.platform = parts.api.platform;
+    this.runtime = this.platform.runtime;
     this.instance = bytesToHex(this.runtime.randomBytes(INSTANCE_BYTES));
     this.outbox = new Outbox(parts.game.heldBytes, (id, reason) => listener.refused(id, reason));
   }
@@ -116,17 +119,17 @@ export class Session<State, View, Effect> {
   }
 
   private async adopt({ match, frame, continues, keyframe, tail }: Rejoin): Promise<void> {
-    const { api, game, token } = this.parts;
+    const { game, token } = this.parts;
     if (match.header.build !== game.build || match.rules.heldBytes !== game.heldBytes)
       throw new TickmeshError("wrong-build", `The match needs the build ${JSON.stringify(match.header.build)}`);
-    const saved = keyframe && { frame, bytes: await api.platform.gunzip(keyframe) };
+    const saved = keyframe && { frame, bytes: await this.platform.gunzip(keyframe) };
     if (this.closed) return;
     this.match = match;
     this.strict = match.rules.mode === "strict";
     if (continues) this.world.log.addTail(tail);
     else {
       this.world = new World(
-        { game, match, seat: token.seat, outbox: this.outbox, sha256: api.platform.sha256 },
+        { game, match, seat: token.seat, outbox: this.outbox, sha256: this.platform.sha256 },
         saved,
         tail,
       );
@@ -142,7 +145,7 @@ export class Session<State, View, Effect> {
     const { api, token, transport } = this.parts;
     const link = new Link(
       {
-        platform: api.platform,
+        platform: this.platform,
         token,
         socketUrl: api.socketUrl(token),
         allowed: transport,
@@ -198,6 +201,7 @@ export class Session<State, View, Effect> {
       this.listener.resumed();
     }
     if (!orders || this.closed) return;
+    this.platform.onTickLateness?.(orders.lateness / 4);
     this.clock?.sample(orders.lead, link.handshakeMs);
     if (orders.reload) this.fetchWorld(false);
     else if (orders.uploadFrame === 0) this.uploadedFrame = 0;
@@ -260,7 +264,7 @@ export class Session<State, View, Effect> {
     const state = this.world.keyframe(frame);
     this.uploadedFrame = frame;
     if (!state) return;
-    const gzipped = await api.platform.gzip(state);
+    const gzipped = await this.platform.gzip(state);
     // If this fails, the room asks another seat.
     await retry(this.runtime, { signal, patienceMs: UPLOAD_PATIENCE_MS }, () =>
       api.upload(token, frame, gzipped, signal),

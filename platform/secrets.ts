@@ -17,11 +17,12 @@ export async function readSecret({ secret, secretFile }: { secret?: string; secr
     throw new StartError(
       "Give all services the same secret, in either TICKMESH_SECRET or --secret-file; try: openssl rand -hex 32",
     );
-  const text = secret ?? (await readSecretFile(secretFile!));
+  const text = secret ?? (await readSecretFile(secretFile)) ?? "";
   return longEnough("The secret", text.trim());
 }
 
-export async function readSecretFile(file: string): Promise<string> {
+export async function readSecretFile(file: string | undefined): Promise<string | undefined> {
+  if (file === undefined) return undefined;
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file)).trim();
   } catch (error) {

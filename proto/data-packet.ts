@@ -4,7 +4,7 @@
 //
 // Up has no fields of its own. Down has:
 //
-//   durable frames varint | lead u8
+//   durable frames varint | lead u8 | lateness varint
 //   if ACCEPT: next command varint | count varint | that many refused commands varint
 //   if UPLOAD: frame varint
 //
@@ -38,6 +38,8 @@ export interface Orders {
   durableFrames: number;
   /** How long before this tick the seat's latest packet was read. */
   lead: number;
+  /** How late this tick began, in quarters of a millisecond. */
+  lateness: number;
   accept: Accept | undefined;
   /** The keyframe that the seat should upload; 0 for none. */
   uploadFrame: number;
@@ -49,8 +51,8 @@ export function ordersFlags({ accept, uploadFrame, reload }: Orders): number {
   return (accept ? DownFlag.accept : 0) | (uploadFrame ? DownFlag.upload : 0) | (reload ? DownFlag.reload : 0);
 }
 
-export function writeOrders(out: Writer, { durableFrames, lead, accept, uploadFrame }: Orders): void {
-  out.varint(durableFrames).u8(lead);
+export function writeOrders(out: Writer, { durableFrames, lead, lateness, accept, uploadFrame }: Orders): void {
+  out.varint(durableFrames).u8(lead).varint(lateness);
   if (accept) {
     out.varint(accept.nextCommand).varint(accept.refused.length);
     for (const number of accept.refused) out.varint(number);
@@ -61,6 +63,7 @@ export function writeOrders(out: Writer, { durableFrames, lead, accept, uploadFr
 export function readOrders(body: Reader, flags: number): Orders {
   const durableFrames = body.varint();
   const lead = body.u8();
+  const lateness = body.varint();
   let accept: Accept | undefined;
   if (flags & DownFlag.accept) {
     const refused: number[] = [];
@@ -68,7 +71,7 @@ export function readOrders(body: Reader, flags: number): Orders {
     for (let count = body.varint(); count > 0; count--) refused.push(body.varint());
   }
   const uploadFrame = flags & DownFlag.upload ? body.varint() : 0;
-  return { durableFrames, lead, accept, uploadFrame, reload: (flags & DownFlag.reload) !== 0 };
+  return { durableFrames, lead, lateness, accept, uploadFrame, reload: (flags & DownFlag.reload) !== 0 };
 }
 
 /** What both ends of a connection are: a channel that carries two streams. */

@@ -55,6 +55,17 @@ export interface Rejoin<Match = MatchInfo> {
   readonly tail: Uint8Array;
 }
 
+export interface Queue {
+  readonly name: string;
+  /** The size of each team. */
+  readonly teams: readonly number[];
+}
+
+export interface Session {
+  readonly player: string;
+  readonly queues: readonly Queue[];
+}
+
 export type TicketStatus =
   { readonly status: "waiting" | "cancelled" } | { readonly status: "matched"; readonly seatToken: string };
 

@@ -89,6 +89,7 @@ function packetVectors(cipher, secret, welcome, frames) {
   const orders = {
     durableFrames: 300,
     lead: 20,
+    lateness: 3,
     accept: { nextCommand: 130, refused: [7, 129] },
     uploadFrame: 300,
     reload: false,

@@ -11,6 +11,8 @@ export class LedgerPlayer {
   given = 0;
   refused = 0;
   ending: Ending | undefined;
+  /** The first command given since this was last cleared, and the frame at which it was. */
+  timed: { serial: number; frame: number } | undefined;
   /** Called each tick, after the frames are stepped. */
   onTick: ((match: Match<Ledger>) => void) | undefined;
   /** Called with each new checksum that the client reports. */
@@ -18,6 +20,9 @@ export class LedgerPlayer {
   /** It steps and acts once in this many ticks, which is cheaper. Its packets go on every tick all the same. */
   private readonly stride: number;
   private checkedFrame = 0;
+  /** Commands that were under way when it quit, which may or may not have reached the room. */
+  private doubtful = 0;
+  private playing = false;
   private readonly runtime: Runtime;
   private readonly random: () => number;
   private stop = (): void => {};
@@ -32,7 +37,9 @@ export class LedgerPlayer {
   play(match: Match<Ledger>): this {
     this.stop();
     this.match = match;
+    this.playing = true;
     this.ending = undefined;
+    this.timed = undefined;
     match.on("refused", () => this.refused++);
     match.on("ended", (ending) => {
       this.ending = ending;
@@ -43,13 +50,23 @@ export class LedgerPlayer {
   }
 
   press(length?: number): number {
+    this.timed ??= { serial: this.given, frame: this.match.frame };
     return this.match.command(serialCommand(this.given++, length));
   }
 
   /** Loses all its state, as a crash would. */
   quit(): void {
+    if (this.playing) this.doubtful += this.match.stats.pendingCommands;
+    this.playing = false;
     this.stop();
     this.match.close();
+  }
+
+  /** How many of its commands are, in its own world, missing, doubled or out of order. */
+  get faults(): number {
+    const { state, seat } = this.match;
+    const missing = this.given - this.refused - state.applied[seat]!;
+    return Math.max(0, -missing, missing - this.doubtful) + state.disordered[seat]!;
   }
 
   async rejoin(): Promise<void> {

@@ -27,6 +27,7 @@ function localAddressFor(peer: string): string {
 
 /** Lets thousands of players share a few batched sockets, which costs a fraction of a socket each. */
 export class SharedUdp {
+  muted = false;
   private readonly driver: UdpDriver;
   private readonly socketCount: number;
   private readonly byAddress = new Map<string, Promise<Shared>[]>();
@@ -51,7 +52,7 @@ export class SharedUdp {
     let early: Uint8Array | undefined;
     let closed = false;
     const send = (packet: Uint8Array): void => {
-      if (closed) return;
+      if (closed || this.muted) return;
       if (!path) early = packet.slice();
       else if (keys.length < 2 && keys[0] !== keyOf(packet, 0))
         handlers?.set(keys[keys.push(keyOf(packet, 0)) - 1]!, onPacket);

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { connect, defaultPlatform, type Platform } from "../../client/node.ts";
+import { seatCount } from "../../platform/queue-rules.ts";
+import { StartError } from "../../platform/start-error.ts";
 import type { Game } from "../../sim/game.ts";
 import { type Ledger, ledgerGame } from "../../testing/ledger-game.ts";
 import { LedgerPlayer } from "../../testing/ledger-player.ts";
@@ -28,7 +30,8 @@ export class Swarm {
   readonly players: LedgerPlayer[] = [];
   /** Times that a player's state differed from what any player of its match had at the same frame. */
   mismatches = 0;
-  comparisons = 0;
+  /** Hears how many frames after it was given a command landed, for a sample of each player's commands. */
+  onLanding: ((player: LedgerPlayer, frames: number) => void) | undefined;
   readonly platform: Platform;
   private readonly options: SwarmOptions;
   private readonly udp: SharedUdp;
@@ -64,11 +67,20 @@ export class Swarm {
     return added;
   }
 
-  /** The players of each match. */
-  rooms(): LedgerPlayer[][] {
-    const rooms = new Map<string, LedgerPlayer[]>();
-    for (const player of this.players) rooms.set(player.match.id, [...(rooms.get(player.match.id) ?? []), player]);
-    return [...rooms.values()];
+  /** How many seats a match of the queue has. */
+  async seats(): Promise<number> {
+    const { url, queue } = this.options;
+    const { queues } = await connect({ url, game: this.game, player: `load-${this.runId}` });
+    const teams = queues.find(({ name }) => name === queue)?.teams;
+    if (!teams) throw new StartError(`There is no queue ${JSON.stringify(queue)} at ${url}`);
+    return seatCount({ teams });
+  }
+
+  /** These players lose all their state. They send no word of it, so their rooms go on sending to nobody. */
+  crash(players: readonly LedgerPlayer[]): void {
+    this.udp.muted = true;
+    for (const player of players) player.quit();
+    this.udp.muted = false;
   }
 
   /** Leaves every match, so that the cluster frees them. */
@@ -85,10 +97,16 @@ export class Swarm {
   private async join(platform: Platform): Promise<LedgerPlayer> {
     const { url, queue, transport } = this.options;
     let seen: Map<number, number> | undefined;
+    let player: LedgerPlayer | undefined;
+    let seat = 0;
     const game: Game<Ledger> = {
       ...this.game,
       step: (ledger, frame) => {
         this.game.step(ledger, frame);
+        if (player?.timed && ledger.lastSerial[seat]! >= player.timed.serial) {
+          this.onLanding?.(player, ledger.frames - player.timed.frame);
+          player.timed = undefined;
+        }
         if (seen && ledger.frames % CHECK_FRAMES === 0) this.compare(seen, ledger.frames, ledger.mix);
       },
     };
@@ -96,7 +114,8 @@ export class Swarm {
     const match = await client.findMatch({ queue, signal: AbortSignal.timeout(MATCHING_MS) });
     seen = this.seen.get(match.id) ?? new Map();
     this.seen.set(match.id, seen);
-    const player = new LedgerPlayer(client, platform.runtime, Math.random, STRIDE);
+    seat = match.seat;
+    player = new LedgerPlayer(client, platform.runtime, Math.random, STRIDE);
     player.onChecksum = (frame, value) => this.compare(seen, -frame, value);
     return player.play(match);
   }
@@ -109,7 +128,6 @@ export class Swarm {
       if (seen.size > 256) seen.delete(seen.keys().next().value!);
       return;
     }
-    this.comparisons++;
     if (first !== value) this.mismatches++;
   }
 }

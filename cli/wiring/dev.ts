@@ -49,7 +49,7 @@ export function startDev(context: Context, options: DevOptions): Promise<Dev> {
     const boundPort = await startGateway(
       stack,
       context,
-      { login, seatKey, snapshots, mail, matchmaker: matchmaker.api, limits: config.gateway },
+      { login, seatKey, snapshots, mail, matchmaker: matchmaker.api, config },
       {
         listen: { host, port },
         readiness: () => ({ worker: matchmaker.hasWorkers }),

@@ -6,7 +6,7 @@ import type { Context } from "../../platform/context.ts";
 import { connectGrpc, type GrpcClient, serveGrpc } from "../../platform/grpc.ts";
 import { zlibGzip } from "../../platform/gzip.ts";
 import { Mail } from "../../platform/mail.ts";
-import { deriveClusterKeys, type Keys, loginKeyOf, readSecret } from "../../platform/secrets.ts";
+import { deriveClusterKeys, type Keys, loginKeyOf, readSecret, readSecretFile } from "../../platform/secrets.ts";
 import type { Service, ServiceDefinition } from "../../platform/services.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { MatchmakerDefinition, SnapshotsDefinition } from "../../proto/gen/services.ts";
@@ -20,7 +20,9 @@ export interface ServeOptions extends WorkerOptions {
   readonly secret?: string;
   readonly secretFile?: string;
   readonly nats: readonly string[];
+  readonly natsTokenFile?: string;
   readonly redis: string;
+  readonly redisPasswordFile?: string;
   readonly snapshot: string;
   readonly matchmaker: string;
   readonly config?: string;
@@ -47,12 +49,17 @@ class Host {
     Object.fromEntries(Object.entries(this.needs).map(([name, need]) => [name, need.connected]));
 
   async store(): Promise<Store> {
+    const { redis, redisPasswordFile } = this.options;
     const { connectRedis } = await import("../../platform/store/redis.ts");
-    return this.need("Redis", await connectRedis(this.options.redis, this.context.log));
+    return this.need("Redis", await connectRedis(redis, this.context.log, await readSecretFile(redisPasswordFile)));
   }
 
   async mail(): Promise<Mail> {
-    return new Mail(this.need("NATS", await connectNats(this.options.nats, this.context.log)), this.context.log);
+    const { nats, natsTokenFile } = this.options;
+    return new Mail(
+      this.need("NATS", await connectNats(nats, this.context.log, await readSecretFile(natsTokenFile))),
+      this.context.log,
+    );
   }
 
   client<Definition extends ServiceDefinition>(definition: Definition, target: string): GrpcClient<Definition>["api"] {
@@ -88,7 +95,7 @@ const SERVICES = {
     const { startGateway } = await import("./gateway.ts");
     const { stack, context, options, keys, readiness } = host;
     const parts = {
-      limits: (await loadConfig(options.config)).gateway,
+      config: await loadConfig(options.config),
       login: { guests: options.guests ?? false, key: loginKeyOf(options.loginKey) },
       seatKey: keys.seatKey,
       mail: await host.mail(),

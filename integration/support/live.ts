@@ -1,4 +1,3 @@
-import { Samples } from "../../cli/loadtest/scrape.ts";
 import { createContext } from "../../cli/wiring/context.ts";
 import { type DevOptions, startDev } from "../../cli/wiring/dev.ts";
 import { type ConnectOptions, connect } from "../../client/node.ts";
@@ -7,6 +6,7 @@ import { systemRuntime } from "../../proto/runtime.ts";
 import { type Ledger, ledgerGame } from "../../testing/ledger-game.ts";
 import { LedgerPlayer } from "../../testing/ledger-player.ts";
 import { waitFor } from "./processes.ts";
+import { Samples } from "./samples.ts";
 
 /** `tickmesh dev` in this process, on free ports. */
 export async function devServer(config: ConfigInput, options: Partial<DevOptions> = {}) {

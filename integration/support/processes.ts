@@ -6,9 +6,9 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Samples } from "../../cli/loadtest/scrape.ts";
 import type { ServiceName } from "../../cli/wiring/serve.ts";
 import type { ConfigInput } from "../../platform/config.ts";
+import { Samples } from "./samples.ts";
 
 export const ROOT = dirname(createRequire(import.meta.url).resolve("tickmesh/package.json"));
 export const BINARY = join(ROOT, "dist/cli/main.js");

@@ -5,14 +5,14 @@ import { StartError, withoutCredentials } from "../start-error.ts";
 import { type Bus, noAnswer } from "./bus.ts";
 
 /** A URL may hold `user:password@` or `token@`. The first one's credentials serve for all. */
-export async function connectNats(urls: readonly string[], log: Logger): Promise<Bus> {
+export async function connectNats(urls: readonly string[], log: Logger, token?: string): Promise<Bus> {
   try {
     const servers = urls.map((url) => new URL(url));
     const user = decodeURIComponent(servers[0]?.username ?? "");
     const pass = decodeURIComponent(servers[0]?.password ?? "");
     const connection = await connect({
       servers: servers.map(({ host }) => host),
-      ...(pass ? { user, pass } : user ? { token: user } : {}),
+      ...(pass ? { user, pass } : { token: user || token }),
       ...(servers[0]?.protocol === "tls:" ? { tls: {} } : {}),
       timeout: 3000,
       // The library's defaults give up after ten tries, and take minutes to notice a dead link.

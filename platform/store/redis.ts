@@ -48,8 +48,9 @@ declare module "ioredis" {
   }
 }
 
-export async function connectRedis(url: string, log: Logger): Promise<Store> {
+export async function connectRedis(url: string, log: Logger, password?: string): Promise<Store> {
   const redis = new Redis(url, {
+    password,
     lazyConnect: true,
     // A command fails at once while the link is down, and is never sent twice: callers decide what to retry.
     enableOfflineQueue: false,

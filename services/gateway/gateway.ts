@@ -1,5 +1,5 @@
 import { Counter, Gauge } from "prom-client";
-import type { GatewayLimits } from "../../platform/config.ts";
+import type { Config, GatewayLimits } from "../../platform/config.ts";
 import type { Context } from "../../platform/context.ts";
 import { type Mail, matchTopic } from "../../platform/mail.ts";
 import type { MatchmakerApi, SnapshotApi } from "../../platform/services.ts";
@@ -20,7 +20,7 @@ export interface GatewayParts {
   readonly matchmaker: MatchmakerApi;
   readonly snapshots: SnapshotApi;
   readonly mail: Mail;
-  readonly limits: GatewayLimits;
+  readonly config: Config;
 }
 
 /** The public API, apart from the HTTP server. It keeps only caches, so any replica serves any seat. */
@@ -37,7 +37,9 @@ export class Gateway {
 
   constructor(context: Context, parts: GatewayParts) {
     const { runtime, metrics } = context;
-    const { limits, mail, snapshots } = parts;
+    const { config, mail, snapshots } = parts;
+    const limits = config.gateway;
+    const queues = Object.entries(config.queues).map(([name, { teams }]) => ({ name, teams }));
     const lane = (slots: number): Admission =>
       new Admission({ slots, queue: limits.queue, slotMs: SLOT_MS, slowBytes: limits.slowBytes });
     const lanes = { rejoin: lane(limits.slots), upload: lane(UPLOAD_SLOTS) };
@@ -46,7 +48,7 @@ export class Gateway {
     this.limits = limits;
     this.lanes = lanes;
     this.matches = matches;
-    const routeParts = { ...parts, runtime, matches, admit: this.admit.bind(this), hold: this.hold.bind(this) };
+    const routeParts = { ...parts, runtime, queues, matches, admit: this.admit.bind(this), hold: this.hold.bind(this) };
     this.routes = [...playerRoutes(routeParts), ...seatRoutes(routeParts)];
     const registers = [metrics];
     this.refusals = new Counter({

@@ -7,7 +7,7 @@ import { parseRequest } from "../../platform/validation.ts";
 import { TickmeshError } from "../../proto/errors.ts";
 import type { SeatName, TicketName, TicketState } from "../../proto/gen/services.ts";
 import { MAX_STATE_BYTES, PROTOCOL_VERSION } from "../../proto/limits.ts";
-import type { TicketStatus } from "../../proto/match.ts";
+import type { Queue, Session, TicketStatus } from "../../proto/match.ts";
 import type { Runtime } from "../../proto/runtime.ts";
 import { issueSeatToken } from "../../proto/seat-token.ts";
 import { MAX_BUILD_LENGTH, MAX_HELD_BYTES } from "../../sim/game.ts";
@@ -52,6 +52,7 @@ const keyframeParams = z.object({ frame: count });
 export interface RouteParts {
   readonly runtime: Runtime;
   readonly login: Login;
+  readonly queues: readonly Queue[];
   readonly seatKey: Uint8Array;
   readonly matchmaker: MatchmakerApi;
   readonly snapshots: SnapshotApi;
@@ -64,7 +65,7 @@ export interface RouteParts {
 }
 
 /** What a player does with a login. */
-export function playerRoutes({ runtime, login, seatKey, matchmaker, admit, hold }: RouteParts): Route[] {
+export function playerRoutes({ runtime, login, queues, seatKey, matchmaker, admit, hold }: RouteParts): Route[] {
   const tokenOf = (seat: SeatName): string => issueSeatToken(seatKey, seat);
   const statusOf = ({ seat }: TicketState, otherwise: "waiting" | "cancelled"): TicketStatus =>
     seat ? { status: "matched", seatToken: tokenOf(seat) } : { status: otherwise };
@@ -80,7 +81,7 @@ export function playerRoutes({ runtime, login, seatKey, matchmaker, admit, hold 
           "upgrade-required",
           `The client speaks protocol ${protocol}, and this server ${PROTOCOL_VERSION}`,
         );
-      return json({ player: (await identify(exchange, login, runtime)).player });
+      return json({ player: (await identify(exchange, login, runtime)).player, queues } satisfies Session);
     }),
     route("PUT", "/v1/tickets/:ticket", async (exchange) => {
       const ticket = await ticketOf(exchange);

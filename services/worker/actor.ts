@@ -28,6 +28,8 @@ export class Actor implements Scheduled {
   readonly periodMs: number;
   dueMs = 0;
   stopped = false;
+  /** Of the latest tick, as on the wire. */
+  lateness = 0;
   private readonly mailbox: RoomMail[] = [];
   /** By seat: its connection, and the hello of the client that took it last. */
   private readonly connections: (Connection | undefined)[];
@@ -55,8 +57,9 @@ export class Actor implements Scheduled {
     return true;
   }
 
-  tick(): void {
+  tick(latenessMs: number): void {
     const { room } = this;
+    this.lateness = Math.ceil(4 * latenessMs);
     if (this.mailbox.length > 0) this.readMail();
     for (const connection of this.connections) connection?.prefetch();
     room.tick();

@@ -44,6 +44,7 @@ export class Connection extends Streams implements Orders {
   private probe: { readonly path: Path; readonly challenge: Uint8Array } | undefined;
   durableFrames = 0;
   lead = LEAD_STEPS;
+  lateness = 0;
   accept: Accept | undefined;
   uploadFrame = 0;
   reload = false;
@@ -90,8 +91,9 @@ export class Connection extends Streams implements Orders {
   }
 
   send(): void {
-    const { room } = this.actor;
+    const { room, lateness } = this.actor;
     const { index } = this.seat;
+    this.lateness = lateness;
     this.durableFrames = room.durableFrames;
     this.uploadFrame = room.upload?.asked === index ? room.upload.agreed.frame : 0;
     this.reload = room.reloading.size > 0 && room.reloading.has(index);

@@ -103,9 +103,10 @@ export class Supervisor {
   private readonly tickActor = (actor: Actor, dueMs: number): void => {
     const { log, seats } = actor.room;
     const before = log.nextFrame;
-    this.metrics.lateness.observe(Math.max(0, this.context.runtime.now() - dueMs) / 1000);
+    const latenessMs = Math.max(0, this.context.runtime.now() - dueMs);
+    this.metrics.lateness.observe(latenessMs / 1000);
     try {
-      actor.tick();
+      actor.tick(latenessMs);
     } catch (error) {
       this.fail(actor, error);
     }

@@ -155,6 +155,6 @@ export class VirtualCluster {
       return replica && { machine: replica.machine, api: replica.service.api };
     });
     const login = { guests: true, key: undefined };
-    return new Gateway(context, { login, seatKey, matchmaker, snapshots, mail, limits: config.gateway });
+    return new Gateway(context, { login, seatKey, matchmaker, snapshots, mail, config });
   }
 }

@@ -1,6 +1,3 @@
-import { StartError } from "../../platform/start-error.ts";
-import { messageOf } from "../../proto/errors.ts";
-
 /** Prometheus samples by name and labels, added up over the services that were read. */
 export class Samples {
   private readonly values: ReadonlyMap<string, number>;
@@ -10,15 +7,7 @@ export class Samples {
   }
 
   static async read(urls: readonly string[]): Promise<Samples> {
-    const read = async (url: string): Promise<string> => {
-      try {
-        const response = await fetch(url, { signal: AbortSignal.timeout(10_000) });
-        if (!response.ok) throw new Error(`HTTP status ${response.status}`);
-        return await response.text();
-      } catch (error) {
-        throw new StartError(`Cannot read metrics at ${url}: ${messageOf((error as Error).cause ?? error)}`);
-      }
-    };
+    const read = async (url: string): Promise<string> => (await fetch(url)).text();
     return Samples.parse((await Promise.all(urls.map(read))).join("\n"));
   }
 
