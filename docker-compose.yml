@@ -38,6 +38,8 @@ x-service: &service
 x-worker: &worker
   <<: *service
   command: [serve, worker]
+  # Longer than a drain may take.
+  stop_grace_period: 30s
   volumes: [*cluster-secret, *nats-secret]
   depends_on:
     snapshot: &healthy { condition: service_healthy }

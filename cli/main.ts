@@ -41,7 +41,9 @@ define(program, "dev", "Run every service in one process, with no Redis or NATS"
 ]).action(async (options) => (await import("./dev.ts")).dev(options));
 
 const serve = program.command("serve").description("Run one service of a cluster");
-const redis = flag("--redis <url>", "redis:// or rediss://, with any credentials").default("redis://127.0.0.1:6379");
+const redis = flag("--redis <url>", "redis://, redis+sentinel:// or redis+cluster://; rediss for TLS").default(
+  "redis://127.0.0.1:6379",
+);
 const redisPassword = flag("--redis-password-file <file>", "a file that holds Redis's password");
 const target = (name: string, port: number): Option =>
   flag(`--${name} <host:port>`, `the ${name} service`).argParser(endpoint).default(`127.0.0.1:${port}`);
@@ -75,6 +77,9 @@ for (const [name, summary, adminPort, options] of [
       ...udp,
       portFlag("--socket-port", "the port on which gateways pass WebSockets through", 7352),
       flag("--advertise-socket <host:port>", "where gateways reach that port").argParser(endpoint),
+      wholeFlag("--drain-seconds <n>", "how long it may take to hand its rooms over, on SIGTERM", 1, 86_400).default(
+        20,
+      ),
       wholeFlag("--capacity <seats>", "the most seats to take (default: 8000)", 1, 1_000_000),
       snapshot,
     ],

@@ -26,6 +26,7 @@ export function runBot<State, View, Effect>(
     const stop = every(runtime, 1000 / match.header.hz, () => {
       try {
         signal?.throwIfAborted();
+        if (match.closed) throw new Error("The match was closed");
         match.catchUp();
         if (!match.ending && match.frame > 0) bot(match);
       } catch (error) {

@@ -109,12 +109,20 @@ export class Client<State = unknown, View = State, Effect = unknown> {
 
   /** Takes the player's seat again, after a restart. Throws `no-seat` if there is none. */
   async rejoin(options: JoinOptions = {}): Promise<Match<State, View, Effect>> {
-    const { seatToken } = await this.call<{ seatToken: string }>({
-      method: "GET",
-      path: "/v1/seat",
-      signal: options.signal,
-    });
-    return this.join(seatToken, options);
+    return this.join(await this.seatToken(options.signal), options);
+  }
+
+  /** Gives up the player's seat, if there is one, without joining its match. */
+  async leave(): Promise<void> {
+    try {
+      await this.api.leave(parseSeatToken(await this.seatToken()));
+    } catch (error) {
+      if (!hasCode(error, "no-seat")) throw error;
+    }
+  }
+
+  private async seatToken(signal?: AbortSignal): Promise<string> {
+    return (await this.call<{ seatToken: string }>({ method: "GET", path: "/v1/seat", signal })).seatToken;
   }
 
   private async withdraw(path: string): Promise<void> {

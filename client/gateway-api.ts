@@ -1,13 +1,17 @@
 import { decode } from "@msgpack/msgpack";
 import { isErrorCode, messageOf, TickmeshError } from "../proto/errors.ts";
-import type { MatchInfo, Rejoin } from "../proto/match.ts";
+import type { History } from "../proto/frame-log.ts";
+import { fenceOf, type MatchInfo, type Owner, type Rejoin } from "../proto/match.ts";
 import type { SeatToken } from "../proto/seat-token.ts";
+import { retry } from "./backoff.ts";
 import type { HttpRequest, Platform } from "./platform.ts";
 
 /** A request that hears nothing for this long has failed. The gateway holds one for at most a third of it. */
 const SILENCE_MS = 15_000;
 /** An upload gets extra time, for a link of 1 Mbit/s. */
 const UPLOAD_BYTES_PER_MS = 125;
+
+const LEAVE_PATIENCE_MS = 10_000;
 
 export interface Call {
   readonly method: HttpRequest["method"];
@@ -34,16 +38,12 @@ export class GatewayApi {
     return `${this.base.replace(/^http/, "ws")}/v1/matches/${matchId}/socket`;
   }
 
-  /** Held until the match has ended or has an owner after `epoch`, or for a few seconds. */
-  watch(token: SeatToken, epoch: number, signal: AbortSignal): Promise<MatchInfo> {
-    return this.json({ ...seatCall(token, "GET", `?epoch=${epoch}`), signal });
+  /** Held until the match has ended or has another owner, or for a few seconds. */
+  watch(token: SeatToken, owner: Owner, signal: AbortSignal): Promise<MatchInfo> {
+    return this.json({ ...seatCall(token, "GET", `?owner=${fenceOf(owner)}`), signal });
   }
 
-  async rejoin(
-    token: SeatToken,
-    have: { frame: number; hash: number } | undefined,
-    signal?: AbortSignal,
-  ): Promise<Rejoin> {
+  async rejoin(token: SeatToken, have: History | undefined, signal?: AbortSignal): Promise<Rejoin> {
     const query = have ? `?frame=${have.frame}&hash=${have.hash}` : "";
     const body = await this.call({ ...seatCall(token, "GET", `/rejoin${query}`), signal });
     const { match, ...rest } = this.read(() => decode(body) as Rejoin<string>);
@@ -54,8 +54,11 @@ export class GatewayApi {
     await this.call({ ...seatCall(token, "PUT", `/keyframes/${frame}`), body, signal });
   }
 
+  /** Unlike the others, this tries until the room has had time to get a new owner. */
   async leave(token: SeatToken): Promise<void> {
-    await this.call(seatCall(token, "POST", "/leave"));
+    await retry(this.platform.runtime, { patienceMs: LEAVE_PATIENCE_MS }, () =>
+      this.call(seatCall(token, "POST", "/leave")),
+    );
   }
 
   async json<Value>(call: Call): Promise<Value> {

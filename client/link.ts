@@ -1,16 +1,9 @@
 import { Malformed } from "../proto/bytes.ts";
-import type { Orders } from "../proto/data-packet.ts";
+import type { Close } from "../proto/close.ts";
+import { LEAD_STEPS, type Orders } from "../proto/data-packet.ts";
 import type { FrameLog } from "../proto/frame-log.ts";
-import {
-  deriveKeys,
-  type Hello,
-  RANDOM_BYTES,
-  type Reason,
-  readReply,
-  type Welcome,
-  writeHello,
-} from "../proto/handshake.ts";
-import { type MatchInfo, parseEndpoint } from "../proto/match.ts";
+import { deriveKeys, type Hello, RANDOM_BYTES, readReply, type Welcome, writeHello } from "../proto/handshake.ts";
+import { fenceOf, type Home, type Owner, parseEndpoint } from "../proto/match.ts";
 import type { SeatToken } from "../proto/seat-token.ts";
 import { backoffMs } from "./backoff.ts";
 import { Connection } from "./connection.ts";
@@ -42,14 +35,17 @@ export interface LinkParts {
   /** Where arriving frames go. */
   readonly log: FrameLog;
   readonly traffic: Traffic;
-  match(): MatchInfo;
-  identity(): Pick<Hello, "instance" | "resuming" | "loads">;
-  /** A packet came from the room. Orders come only with the newest. */
-  heard(orders: Orders | undefined): void;
+  readonly hz: number;
+  home(): Home;
+  hello(): Omit<Hello, "clientRandom" | "claim">;
+  /** Another owner's log goes on from `frame`, so the frames after it are undone. Returns false if they cannot be. */
+  rewind(frame: number, owner: Owner): boolean;
+  /** A packet came from the room. `answered` says that the room hears this client too. */
+  heard(orders: Orders, newest: boolean, answered: boolean): void;
   /** The link has begun to look for its room again. */
   lost(): void;
   /** The worker refused a hello, or closed the connection. */
-  refused(reason: Reason): void;
+  refused(close: Close): void;
 }
 
 interface Attempt {
@@ -57,6 +53,7 @@ interface Attempt {
   readonly socket: Socket;
   readonly clientRandom: Uint8Array;
   readonly hello: Uint8Array;
+  readonly headFrame: number;
   readonly startedMs: number;
   helloDueMs: number;
   connection?: Connection;
@@ -64,7 +61,7 @@ interface Attempt {
 
 /** Keeps a seat connected to its room: it dials, notices silence, and dials again by every way that there is. */
 export class Link {
-  /** When a packet last came from the room, or else when the link was made. */
+  /** When the room was last known to hear the client, or else when the link was made. */
   heardMs: number;
   /** How long the last handshake took, which is at least a round trip. */
   handshakeMs = 0;
@@ -72,17 +69,19 @@ export class Link {
   private readonly silenceMs: number;
   private current: Attempt | undefined;
   private attempts: Attempt[] = [];
-  private silentAtMs = 0;
+  private silentAtMs = Number.POSITIVE_INFINITY;
   private dialling = false;
   private udpDueMs = 0;
   private webSocketDueMs = 0;
   private webSocketFailures = 0;
   private prefersWebSocket: boolean;
   private closed = false;
+  /** The owner of the latest connection. */
+  private fence = "";
 
   constructor(parts: LinkParts, lastTransport: Transport | undefined) {
     this.parts = parts;
-    this.silenceMs = Math.max(SILENCE_MS, 3000 / parts.match().header.hz);
+    this.silenceMs = Math.max(SILENCE_MS, 3000 / parts.hz);
     this.prefersWebSocket = lastTransport === "websocket";
     this.heardMs = parts.platform.runtime.now();
     this.beginDialling(this.heardMs);
@@ -95,10 +94,12 @@ export class Link {
   /** Sends this tick's packet. */
   tick(nowMs: number, strictStamp: number | undefined): void {
     this.current?.connection?.send(strictStamp);
-    if (!this.dialling && nowMs >= this.silentAtMs) {
-      this.beginDialling(nowMs);
-      this.parts.lost();
-    } else if (this.dialling) this.dial(nowMs);
+    const silent = nowMs >= this.silentAtMs;
+    if (this.dialling) this.dial(nowMs);
+    else if (silent) this.beginDialling(nowMs);
+    if (!silent) return;
+    this.silentAtMs = Number.POSITIVE_INFINITY;
+    this.parts.lost();
   }
 
   /** The client's own process stood still, so the silence meanwhile says nothing about the room. */
@@ -111,7 +112,10 @@ export class Link {
   redial(nowMs: number): void {
     this.dropCurrent();
     this.dropAttempts();
+    this.webSocketFailures = 0;
     this.beginDialling(nowMs);
+    // A hand-over takes a moment, which the game need not hear of.
+    this.silentAtMs = nowMs + this.silenceMs;
   }
 
   close(): void {
@@ -124,7 +128,7 @@ export class Link {
   private beginDialling(nowMs: number): void {
     const { platform, allowed } = this.parts;
     const never = Number.POSITIVE_INFINITY;
-    const hasUdp = allowed !== "websocket" && platform.openUdp !== undefined && this.parts.match().udp.length > 0;
+    const hasUdp = allowed !== "websocket" && platform.openUdp !== undefined && this.parts.home().udp.length > 0;
     // Some networks let a UDP handshake through and nothing after it. UDP would then win every race, so it sits one out.
     const udpFailedLate = allowed === "auto" && this.current?.transport === "udp" && !this.current.connection?.accepted;
     this.dialling = true;
@@ -139,7 +143,7 @@ export class Link {
     this.dropAttempts(({ startedMs }) => nowMs - startedMs >= ATTEMPT_MS);
     if (nowMs >= this.udpDueMs) {
       this.udpDueMs = nowMs + ATTEMPT_MS;
-      for (const endpoint of this.parts.match().udp)
+      for (const endpoint of this.parts.home().udp)
         this.attempt("udp", nowMs, (onPacket) => platform.openUdp!(parseEndpoint(endpoint), onPacket));
     }
     if (nowMs >= this.webSocketDueMs) {
@@ -154,12 +158,10 @@ export class Link {
   }
 
   private attempt(transport: Transport, nowMs: number, open: (onPacket: PacketHandler) => Socket): void {
-    const { platform, token, log, traffic } = this.parts;
+    const { platform, token, traffic } = this.parts;
     const clientRandom = platform.runtime.randomBytes(RANDOM_BYTES);
-    const hello = writeHello(
-      { ...this.parts.identity(), clientRandom, claim: token.claim, fromFrame: log.nextFrame },
-      token.secret,
-    );
+    const fields = this.parts.hello();
+    const hello = writeHello({ ...fields, clientRandom, claim: token.claim }, token.secret);
     const opened = open((bytes, start, end) => {
       traffic.packetsDown++;
       traffic.bytesDown += end - start;
@@ -172,16 +174,25 @@ export class Link {
       opened.send(packet);
     };
     const socket = { send, close: () => opened.close() };
-    const attempt: Attempt = { transport, socket, clientRandom, hello, startedMs: nowMs, helloDueMs: nowMs };
+    const attempt: Attempt = {
+      transport,
+      socket,
+      clientRandom,
+      hello,
+      headFrame: fields.head.frame,
+      startedMs: nowMs,
+      helloDueMs: nowMs,
+    };
     this.attempts.push(attempt);
   }
 
   private readReply(attempt: Attempt, packet: Uint8Array): void {
     const reply = readReply(packet, attempt.clientRandom, this.parts.token.secret);
     if (typeof reply === "string") {
-      this.dropAttempts((other) => other === attempt);
-      this.parts.refused(reply);
-    } else if (reply && reply.owner.epoch >= this.parts.match().owner.epoch) this.establish(attempt, reply);
+      // A room that is new to its worker may be a moment away.
+      if (reply !== "unknown-match") this.dropAttempts((other) => other === attempt);
+      this.parts.refused({ reason: reply });
+    } else if (reply && reply.owner.epoch >= this.parts.home().owner.epoch) this.establish(attempt, reply);
   }
 
   /** The first attempt to be welcomed becomes the connection. */
@@ -191,12 +202,20 @@ export class Link {
     this.attempts.splice(this.attempts.indexOf(attempt), 1);
     this.dropAttempts();
     this.dropCurrent();
+    // The frames that came while the hello was under way are good only if they are from the same owner.
+    const sameLog = fenceOf(welcome.owner) === this.fence && welcome.fromFrame === attempt.headFrame;
+    this.fence = fenceOf(welcome.owner);
+    if (!sameLog && !this.parts.rewind(welcome.fromFrame, welcome.owner)) {
+      attempt.socket.close();
+      return;
+    }
     const keys = deriveKeys(token.secret, welcome, "client");
     attempt.connection = new Connection(welcome.connectionId, keys, {
       sealer: platform.sealer,
       path: attempt.socket,
       outbox,
       log,
+      overlap: log.nextFrame - welcome.fromFrame,
     });
     this.current = attempt;
     this.dialling = false;
@@ -212,25 +231,28 @@ export class Link {
       news = attempt.connection!.receive(bytes, start, end);
     } catch (error) {
       if (!(error instanceof Malformed)) throw error;
-      news = "malformed";
+      news = { reason: "malformed" };
     }
     // Telling the game of a refused command may have made it close the match.
     if (news === undefined || this.closed) return;
     const nowMs = this.parts.platform.runtime.now();
-    if (typeof news === "string" && news !== "late") {
+    if ("reason" in news) {
       this.dropCurrent();
-      this.silentAtMs = nowMs + (news === "malformed" ? SILENCE_MS : 0);
+      this.silentAtMs = nowMs + (news.reason === "malformed" ? SILENCE_MS : 0);
       this.parts.refused(news);
       return;
     }
-    // The hellos under way name a frame that this packet may have just brought.
-    if (this.dialling) this.dropAttempts();
-    this.dialling = false;
-    this.webSocketFailures = 0;
-    this.prefersWebSocket = attempt.transport === "websocket";
-    this.heardMs = nowMs;
-    this.silentAtMs = nowMs + this.silenceMs;
-    this.parts.heard(news === "late" ? undefined : news);
+    // A link that works one way only is as good as dead.
+    const answered = news.lead !== LEAD_STEPS;
+    if (answered) {
+      if (this.dialling) this.dropAttempts();
+      this.dialling = false;
+      this.webSocketFailures = 0;
+      this.prefersWebSocket = attempt.transport === "websocket";
+      this.heardMs = nowMs;
+      this.silentAtMs = nowMs + this.silenceMs;
+    }
+    this.parts.heard(news, attempt.connection!.newest, answered);
   }
 
   private dropCurrent(): void {

@@ -2,24 +2,24 @@ import type { ClientRules, Outcome } from "../proto/match.ts";
 import type { Runtime } from "../proto/runtime.ts";
 import { checksum } from "../sim/checksum.ts";
 import type { Header } from "../sim/game.ts";
-import { retry } from "./backoff.ts";
 import { Emitter } from "./emitter.ts";
 import type { Traffic, Transport } from "./link.ts";
 import type { RefusalReason } from "./outbox.ts";
 import { Session, type SessionParts } from "./session.ts";
 
 const UPDATE_BUDGET_MS = 8;
-const LEAVE_PATIENCE_MS = 10_000;
 
 /** How a match ended for this client: with the server's outcome, or with the error that cut it off. */
 export type Ending =
   (Outcome & { readonly error?: undefined }) | { readonly error: Error; readonly verdict?: undefined };
 
 export interface MatchEvents<Effect = unknown> {
-  /** From `frame.emit`. Each is delivered once, even if its frame is stepped again. */
+  /** From `frame.emit`. Each is delivered once, even if its frame is stepped again, unless a rewind undid that frame. */
   effect: [effect: Effect, when: { readonly frame: number; readonly catchingUp: boolean }];
   reconnecting: [];
   resumed: [];
+  /** The room went on at another worker from `frame`, and the frames after it were undone. */
+  rewound: [frame: number];
   /** The state was replaced by the keyframe at `frame`, after a long absence or a desync. */
   resynced: [frame: number];
   /** The command will never be applied. */
@@ -37,6 +37,7 @@ export interface MatchStats extends Readonly<Traffic> {
   readonly steps: number;
   readonly pendingCommands: number;
   readonly reconnects: number;
+  readonly rewinds: number;
   readonly resyncs: number;
 }
 
@@ -48,16 +49,21 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   alpha = 0;
   /** Set once "ended" has been emitted. */
   ending: Ending | undefined;
+  /** It has ended, or `close` or `leave` was called. */
+  closed = false;
 
   private readonly parts: SessionParts<State, View, Effect>;
   private readonly session: Session<State, View, Effect>;
   private readonly runtime: Runtime;
   private opening: { resolve(): void; reject(error: unknown): void } | undefined;
   private over = false;
-  private closed = false;
+  /** After a rewind, the frames before this one are stepped again out of sight. */
+  private hiddenBefore = 0;
+  private rewinds = 0;
   private steppedMs = 0;
   /** Effects of the frames before this one have been delivered. */
   private effectsBefore = 0;
+  private readonly effects: Effect[] = [];
   private steps = 0;
   private reconnects = 0;
 
@@ -71,7 +77,14 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
         this.emit("reconnecting");
       },
       resumed: () => (this.opening ? this.opening.resolve() : this.emit("resumed")),
+      rewound: (frame) => {
+        this.rewinds++;
+        this.hiddenBefore = frame;
+        this.effectsBefore = Math.min(this.effectsBefore, frame);
+        this.emit("rewound", frame);
+      },
       loaded: () => {
+        this.hiddenBefore = 0;
         this.current = this.session.world.simulation.view();
         this.previous = this.current;
         this.emit("resynced", this.frame);
@@ -159,17 +172,14 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
       steps: this.steps,
       pendingCommands: outbox.pendingCommands,
       reconnects: this.reconnects,
+      rewinds: this.rewinds,
       resyncs: loads - 1,
     };
   }
 
   /** Frames that have arrived and wait for `update`. */
   get backlog(): number {
-    const { world, match } = this.session;
-    const { outcome } = match;
-    return outcome?.result === undefined
-      ? world.backlog
-      : Math.max(0, Math.min(world.backlog, outcome.frame - this.frame));
+    return this.session.world.backlog;
   }
 
   /** The newest checksum that was reported to the room. */
@@ -202,7 +212,7 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
     if (!(bytes instanceof Uint8Array)) throw new TypeError("A command must be a Uint8Array");
     if (bytes.length > maxCommandBytes)
       throw new RangeError(`A command of ${bytes.length} bytes is over the queue's limit of ${maxCommandBytes}`);
-    return this.session.outbox.command(bytes, this.session.stamp());
+    return this.session.outbox.command(bytes, this.session.stamp(), this.closed);
   }
 
   /** Steps the game. Call it once per rendered frame: catching up is spread over many calls. */
@@ -211,7 +221,7 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
     const { backlog } = this;
     const steps = Math.min(backlog, backlog > 20 ? 6 : backlog > 8 ? 3 : 1);
     for (let i = 0; i < steps && !this.closed && (i === 0 || this.runtime.now() - startMs < UPDATE_BUDGET_MS); i++) {
-      this.step(true);
+      this.step(this.frame >= this.hiddenBefore - 1);
       this.steppedMs = startMs;
     }
     this.alpha = Math.min(1, ((startMs - this.steppedMs) * this.header.hz) / 1000);
@@ -220,7 +230,13 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
 
   /** Steps every waiting frame, however long that takes: for bots, tests and loading screens. */
   catchUp(): void {
-    while (this.backlog > 0 && !this.closed) this.step(this.backlog <= 2);
+    let viewed = true;
+    while (this.backlog > 0 && !this.closed) {
+      viewed = this.backlog <= 2;
+      this.step(viewed);
+    }
+    // A result cuts the backlog short.
+    if (!viewed) this.takeView();
     this.endIfDone();
   }
 
@@ -234,32 +250,40 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   async leave(): Promise<void> {
     const { api, token } = this.parts;
     this.close();
-    await retry(this.runtime, { patienceMs: LEAVE_PATIENCE_MS }, () => api.leave(token));
+    await api.leave(token);
   }
 
   private step(withView: boolean): void {
     const { world } = this.session;
     const { frame } = this;
-    const effects: Effect[] = [];
     try {
-      world.step((effect) => effects.push(effect));
+      world.step(this.collect);
     } catch (error) {
       // The state is half changed, so it is of no further use. The seat is kept.
       this.end({ error: error as Error });
       throw error;
     }
     this.steps++;
-    if (withView) {
-      this.previous = this.current;
-      this.current = world.simulation.view();
-    }
-    if (frame < this.effectsBefore) return;
-    this.effectsBefore = frame + 1;
-    for (const effect of effects) this.emit("effect", effect, { frame, catchingUp: this.backlog > 8 });
+    if (withView) this.takeView();
+    this.effectsBefore = Math.max(this.effectsBefore, frame + 1);
+    if (this.effects.length === 0) return;
+    for (const effect of this.effects.splice(0)) this.emit("effect", effect, { frame, catchingUp: this.backlog > 8 });
+  }
+
+  private readonly collect = (effect: Effect): void => {
+    if (this.frame >= this.effectsBefore) this.effects.push(effect);
+  };
+
+  private takeView(): void {
+    this.previous = this.current;
+    this.current = this.session.world.simulation.view();
   }
 
   private endIfDone(): void {
-    if (this.over && this.backlog === 0) this.end(this.session.match.outcome!);
+    if (!this.over || this.backlog > 0 || this.closed) return;
+    const { outbox, world, match } = this.session;
+    outbox.end(world.settledCommands);
+    this.end(match.outcome!);
   }
 
   private end(ending: Ending): void {

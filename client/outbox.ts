@@ -6,32 +6,37 @@ import { type Report, writeMessage } from "../proto/messages.ts";
 interface Command {
   /** What `match.command()` returned. */
   readonly id: number;
-  /** Its place among all of the seat's commands, whichever client gave them. */
-  readonly number: number;
   readonly stamp: number;
   readonly bytes: Uint8Array;
+  /** The game has been told so, and it is never sent again. */
+  refused: boolean;
+  /** A frame by which it had been settled. */
+  settledFrame: number;
 }
 
-export type RefusalReason = "too-old" | "backlog";
+export type RefusalReason = "too-old" | "backlog" | "ended";
 
-/** What a seat has to tell its room. It outlives connections, and brings each new one up to date. */
+/**
+ * What a seat has to tell its room. It outlives connections and owners, and brings each new one up to date. Commands
+ * are numbered per seat, whichever client gave them, and are kept well past their frame in case that is undone.
+ */
 export class Outbox {
   readonly held: Uint8Array;
   ready = false;
   private heldChanged = true;
   private nextId = 0;
-  private nextNumber: number | undefined;
-  /** Commands that no durable frame has settled yet, in order. */
   private readonly commands: Command[] = [];
-  private commandBytes = 0;
+  /** The numbers of `commands[0]`, of the first that no frame has settled, and of the next to be given. */
+  private firstNumber = -1;
+  private pendingFrom = -1;
+  private nextNumber = -1;
+  private pendingBytes = 0;
   /** The number of the next command to write on this connection. */
   private writtenBefore = 0;
   private writtenStamp = -1;
   /** Those that a new connection repeats: the latest of each type. */
   private readonly latestReports = new Map<Report["type"], Report>();
-  private unwrittenReports: Report[] = [];
-  /** Refusals that have been passed on, among the commands that are still kept. */
-  private readonly told = new Set<number>();
+  private unwrittenReports: Report[] | undefined;
   private readonly onRefused: (id: number, reason: RefusalReason) => void;
 
   constructor(heldBytes: number, onRefused: (id: number, reason: RefusalReason) => void) {
@@ -40,7 +45,7 @@ export class Outbox {
   }
 
   get pendingCommands(): number {
-    return this.commands.length;
+    return this.nextNumber - this.pendingFrom;
   }
 
   hold(bytes: Uint8Array): void {
@@ -49,56 +54,76 @@ export class Outbox {
     this.heldChanged = true;
   }
 
-  command(bytes: Uint8Array, stamp: number): number {
+  command(bytes: Uint8Array, stamp: number, ended: boolean): number {
     const id = this.nextId++;
-    if (
-      this.nextNumber === undefined ||
-      this.commands.length >= MAX_WAITING_COMMANDS ||
-      this.commandBytes >= MAX_WAITING_BYTES
-    ) {
+    const full = this.pendingCommands >= MAX_WAITING_COMMANDS || this.pendingBytes >= MAX_WAITING_BYTES;
+    if (ended || full || this.nextNumber < 0) {
       // Later, so that the caller has the id first.
-      queueMicrotask(() => this.onRefused(id, "backlog"));
+      queueMicrotask(() => this.onRefused(id, full ? "backlog" : "ended"));
       return id;
     }
-    this.commands.push({ id, number: this.nextNumber++, stamp, bytes: new Uint8Array(bytes) });
-    this.commandBytes += bytes.length;
+    this.commands.push({ id, stamp, bytes: new Uint8Array(bytes), refused: false, settledFrame: 0 });
+    this.nextNumber++;
+    this.pendingBytes += bytes.length;
     return id;
   }
 
   report(report: Report): void {
     this.latestReports.set(report.type, report);
+    this.unwrittenReports ??= [];
     this.unwrittenReports.push(report);
   }
 
-  forgetReports(): void {
-    this.latestReports.clear();
-    this.unwrittenReports = [];
+  /** Takes back the reports on states after `frame` steps. */
+  forgetReports(frame: number): void {
+    for (const report of this.latestReports.values()) if (report.frame > frame) this.latestReports.delete(report.type);
+    this.unwrittenReports = undefined;
   }
 
-  /** A new connection holds the seat. */
-  accept({ nextCommand, refused }: Accept): void {
-    this.nextNumber ??= nextCommand;
+  /** A new connection holds the seat. Returns false if another client has given commands on it meanwhile. */
+  accept({ nextCommand, refused }: Accept): boolean {
+    if (this.nextNumber < 0)
+      [this.firstNumber, this.pendingFrom, this.nextNumber] = [nextCommand, nextCommand, nextCommand];
+    if (nextCommand > this.nextNumber) return false;
+    this.unsettle(nextCommand);
     this.writtenBefore = nextCommand;
     this.writtenStamp = -1;
     this.heldChanged = true;
     this.unwrittenReports = [...this.latestReports.values()];
-    for (const number of refused) this.refuse(number);
+    for (const { first, count } of refused)
+      for (let number = Math.max(first, this.firstNumber); number < Math.min(first + count, this.nextNumber); number++)
+        this.refuse(number);
+    return true;
   }
 
-  refuse(number: number): void {
-    const command = this.commands[number - (this.commands[0]?.number ?? 0)];
-    if (!command || this.told.has(number)) return;
-    this.told.add(number);
-    this.onRefused(command.id, "too-old");
+  refuse(number: number, reason: RefusalReason = "too-old"): void {
+    const command = this.commands[number - this.firstNumber];
+    if (!command || command.refused) return;
+    command.refused = true;
+    this.onRefused(command.id, reason);
   }
 
-  /** Lets go of the commands before `number`. */
-  settle(number: number): void {
-    while ((this.commands[0]?.number ?? number) < number) {
-      const command = this.commands.shift()!;
-      this.commandBytes -= command.bytes.length;
-      this.told.delete(command.number);
+  /** The frames up to `frame` have settled the commands before `number`. */
+  settle(number: number, frame: number): void {
+    for (; this.pendingFrom < number && this.pendingFrom < this.nextNumber; this.pendingFrom++) {
+      const command = this.commands[this.pendingFrom - this.firstNumber]!;
+      command.settledFrame = frame;
+      this.pendingBytes -= command.bytes.length;
     }
+  }
+
+  /** Lets go of the commands that were settled before `frame`. */
+  forget(frame: number): void {
+    let count = 0;
+    while (this.firstNumber + count < this.pendingFrom && this.commands[count]!.settledFrame < frame) count++;
+    this.commands.splice(0, count);
+    this.firstNumber += count;
+  }
+
+  /** The match is over, and settled only the commands before `number`. */
+  end(number: number): void {
+    this.unsettle(number);
+    for (let rest = Math.max(number, this.firstNumber); rest < this.nextNumber; rest++) this.refuse(rest, "ended");
   }
 
   /**
@@ -108,16 +133,22 @@ export class Outbox {
   write(out: Writer, strictStamp: number | undefined): void {
     if (this.heldChanged) writeMessage(out, { type: "held", bytes: this.held });
     this.heldChanged = false;
-    const firstNumber = this.commands[0]?.number ?? this.writtenBefore;
-    for (let i = Math.max(0, this.writtenBefore - firstNumber); i < this.commands.length; i++) {
-      const { number, stamp, bytes } = this.commands[i]!;
-      this.writeStamp(out, stamp);
-      writeMessage(out, { type: "command", bytes });
-      this.writtenBefore = number + 1;
+    for (; this.writtenBefore < this.nextNumber; this.writtenBefore++) {
+      // A new owner may ask for a number that an earlier client used, or whose command the game was told is refused.
+      const command = this.commands[this.writtenBefore - this.firstNumber];
+      if (command && !command.refused) {
+        this.writeStamp(out, command.stamp);
+        writeMessage(out, { type: "command", bytes: command.bytes });
+      } else writeMessage(out, { type: "void" });
     }
     if (strictStamp !== undefined) this.writeStamp(out, strictStamp);
-    if (this.unwrittenReports.length > 0)
-      for (const report of this.unwrittenReports.splice(0)) writeMessage(out, report);
+    if (this.unwrittenReports) for (const report of this.unwrittenReports) writeMessage(out, report);
+    this.unwrittenReports = undefined;
+  }
+
+  private unsettle(number: number): void {
+    while (this.pendingFrom > Math.max(number, this.firstNumber))
+      this.pendingBytes += this.commands[--this.pendingFrom - this.firstNumber]!.bytes.length;
   }
 
   private writeStamp(out: Writer, frame: number): void {

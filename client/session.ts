@@ -1,8 +1,9 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
+import type { Close } from "../proto/close.ts";
 import type { Orders } from "../proto/data-packet.ts";
 import { TickmeshError } from "../proto/errors.ts";
 import { INSTANCE_BYTES, type Reason } from "../proto/handshake.ts";
-import type { MatchInfo, Rejoin } from "../proto/match.ts";
+import { fenceOf, type Home, type MatchInfo, type Outcome, type Owner, type Rejoin } from "../proto/match.ts";
 import { type Runtime, sleep } from "../proto/runtime.ts";
 import type { SeatToken } from "../proto/seat-token.ts";
 import type { Game } from "../sim/game.ts";
@@ -10,6 +11,7 @@ import { backoffMs, retry } from "./backoff.ts";
 import type { GatewayApi } from "./gateway-api.ts";
 import { Link, type Traffic, type Transport } from "./link.ts";
 import { Outbox, type RefusalReason } from "./outbox.ts";
+import { OwnerWatch, unknownIsPassing } from "./owner-watch.ts";
 import type { Platform } from "./platform.ts";
 import { SendClock } from "./send-clock.ts";
 import { World } from "./world.ts";
@@ -19,6 +21,8 @@ const GIVE_UP_SLACK_MS = 30_000;
 /** A seat that has never reached its room gives up sooner. */
 const FIRST_CONTACT_MS = 30_000;
 const UPLOAD_PATIENCE_MS = 5000;
+/** A room that cannot be reached, or whose durable mark stands still, for this long may have another owner by now. */
+const DOUBT_MS = 2000;
 
 const FATAL: Partial<Record<Reason, [TickmeshError["code"], string]>> = {
   "upgrade-required": ["upgrade-required", "The worker speaks another version of the protocol"],
@@ -30,6 +34,7 @@ const FATAL: Partial<Record<Reason, [TickmeshError["code"], string]>> = {
 export interface SessionListener {
   reconnecting(): void;
   resumed(): void;
+  rewound(frame: number): void;
   /** The world was replaced by one from a keyframe. */
   loaded(): void;
   refused(id: number, reason: RefusalReason): void;
@@ -45,7 +50,7 @@ export interface SessionParts<State, View, Effect> {
   readonly transport: Transport | "auto";
 }
 
-/** One client's hold on a seat: it runs the send clock, and turns to the gateway when the room cannot help. */
+/** One client's hold on a seat: it follows the room from owner to owner, and turns to the gateway where that fails. */
 export class Session<State, View, Effect> {
   match!: MatchInfo;
   world!: World<State, View, Effect>;
@@ -62,12 +67,16 @@ export class Session<State, View, Effect> {
   private readonly runtime: Runtime;
   private readonly instance: string;
   private readonly lifetime = new AbortController();
+  private readonly watch: OwnerWatch;
   private link: Link | undefined;
-  private watching: AbortController | undefined;
   private clock: SendClock | undefined;
   private strict = false;
   private everConnected = false;
+  /** When a packet last came, and when the durable mark last moved. */
   private heardMs = 0;
+  private durableMs = 0;
+  /** Rejoins fetched since the room was last heard. */
+  private fetches = 0;
   private uploadedFrame = 0;
   private strictStamp = 0;
 
@@ -78,6 +87,13 @@ export class Session<State, View, Effect> {
     this.runtime = this.platform.runtime;
     this.instance = bytesToHex(this.runtime.randomBytes(INSTANCE_BYTES));
     this.outbox = new Outbox(parts.game.heldBytes, (id, reason) => listener.refused(id, reason));
+    this.watch = new OwnerWatch({
+      api: parts.api,
+      token: parts.token,
+      owner: () => this.match.owner,
+      answered: (match) => this.learn(match),
+      failed: (error) => this.fail(error),
+    });
   }
 
   get closed(): boolean {
@@ -92,79 +108,100 @@ export class Session<State, View, Effect> {
 
   /** The frame to name as the time of an input that is given now. */
   stamp(): number {
-    if (this.strict && this.connected) return this.strictStamp;
-    // During an outage the room goes on, so a command given at its end is not old.
-    return this.world.log.nextFrame + Math.floor(((this.runtime.now() - this.heardMs) * this.match.header.hz) / 1000);
+    if (this.strict && this.connected) return Math.max(this.strictStamp, this.durableFrames);
+    // The room has gone on during an outage, and may be far ahead of the frames that have arrived since.
+    const silentTicks = Math.floor(((this.runtime.now() - this.heardMs) * this.match.header.hz) / 1000);
+    return Math.max(this.world.log.nextFrame, this.durableFrames) + silentTicks;
   }
 
   close(): void {
-    this.lifetime.abort();
+    // Any reason will do, and the default one is slow to make.
+    this.lifetime.abort(null);
     this.dropLink();
   }
 
   /** Gets the frames that the worker cannot give. With `keepState`, the gateway may send the tail alone. */
   private fetchWorld(keepState: boolean): void {
+    const { runtime, world } = this;
     const { api, token } = this.parts;
     const { signal } = this.lifetime;
-    const have = keepState ? { frame: this.world.log.nextFrame, hash: this.world.log.hash } : undefined;
     const outcome = this.match?.outcome;
     this.dropLink();
-    const fetched = retry(this.runtime, { signal, patienceMs: this.giveUpMs() - this.runtime.now() }, async () => {
-      const rejoin = await api.rejoin(token, have, signal);
-      if (outcome && !rejoin.match.outcome)
-        throw new TickmeshError("unavailable", "The gateway has not seen the end yet");
-      return rejoin;
-    });
-    fetched.then((rejoin) => this.adopt(rejoin)).catch((error) => this.fail(error));
+    const fetch = async (): Promise<void> => {
+      // The last one did not get the client in, so the gateway's cache may need time.
+      if (this.fetches++ > 0) await sleep(runtime, backoffMs(runtime, this.fetches - 2), signal);
+      const rejoin = await retry(runtime, { signal, patienceMs: this.giveUpMs() - runtime.now() }, async () => {
+        const asked = api.rejoin(token, keepState ? world.head : undefined, signal);
+        const answer = await (world ? asked.catch(unknownIsPassing) : asked);
+        if (outcome && !answer.match.outcome)
+          throw new TickmeshError("unavailable", "The gateway has not seen the end yet");
+        return answer;
+      });
+      await this.adopt(rejoin);
+    };
+    fetch().catch((error) => this.fail(error));
   }
 
-  private async adopt({ match, frame, continues, keyframe, tail }: Rejoin): Promise<void> {
+  private async adopt({ match, frame, hash, continues, keyframe, tail }: Rejoin): Promise<void> {
+    const { platform, outbox } = this;
     const { game, token } = this.parts;
     if (match.header.build !== game.build || match.rules.heldBytes !== game.heldBytes)
       throw new TickmeshError("wrong-build", `The match needs the build ${JSON.stringify(match.header.build)}`);
-    const saved = keyframe && { frame, bytes: await this.platform.gunzip(keyframe) };
+    const state = keyframe && (await platform.gunzip(keyframe));
     if (this.closed) return;
     this.match = match;
     this.strict = match.rules.mode === "strict";
     if (continues) this.world.log.addTail(tail);
     else {
       this.world = new World(
-        { game, match, seat: token.seat, outbox: this.outbox, sha256: this.platform.sha256 },
-        saved,
+        { game, match, seat: token.seat, outbox, sha256: platform.sha256 },
+        { frame, hash },
+        state,
         tail,
       );
       this.loads++;
       this.listener.loaded();
     }
     if (this.closed) return;
-    if (match.outcome) this.finish();
+    if (match.outcome) this.finish(match.outcome);
     else this.openLink();
   }
 
   private openLink(): void {
     const { api, token, transport } = this.parts;
+    const { platform, outbox, traffic, world, instance } = this;
+    const { hz } = this.match.header;
     const link = new Link(
       {
-        platform: this.platform,
+        platform,
         token,
+        outbox,
+        traffic,
+        hz,
         socketUrl: api.socketUrl(token),
         allowed: transport,
-        outbox: this.outbox,
-        log: this.world.log,
-        traffic: this.traffic,
-        match: () => this.match,
-        identity: () => ({ instance: this.instance, resuming: this.everConnected, loads: this.loads }),
-        heard: (orders) => this.hear(orders),
-        lost: () => this.lose(),
-        refused: (reason) => this.obeyRefusal(reason),
+        log: world.log,
+        home: () => this.match,
+        hello: () => ({
+          instance,
+          resuming: this.everConnected,
+          loads: this.loads,
+          head: world.head,
+          durable: world.durable,
+        }),
+        rewind: (frame, owner) => this.rewind(frame, owner),
+        heard: (orders, newest, answered) => this.hear(orders, newest, answered),
+        lost: () => {
+          this.watch.start();
+          this.disconnect();
+        },
+        refused: (close) => this.obey(close),
       },
       this.lastTransport,
     );
     this.link = link;
-    this.strictStamp = this.world.log.nextFrame + this.match.rules.inputDelayFrames;
-    this.clock = new SendClock(this.runtime, this.match.header.hz, (nowMs, stalledMs) =>
-      this.tick(link, nowMs, stalledMs),
-    );
+    this.strictStamp = world.log.nextFrame + this.match.rules.inputDelayFrames;
+    this.clock = new SendClock(this.runtime, hz, (nowMs, stalledMs) => this.tick(link, nowMs, stalledMs));
   }
 
   /** The clock sends packets; the player's finger never does. */
@@ -173,34 +210,37 @@ export class Session<State, View, Effect> {
     if (stalledMs > 0) link.excuse(stalledMs);
     if (strict) this.strictStamp = this.world.log.nextFrame + this.match.rules.inputDelayFrames;
     link.tick(nowMs, strict ? this.strictStamp : undefined);
-    if (this.connected) return;
-    // A link that has been accepted by nobody for a while may be dialling a room that is gone.
-    if (nowMs - link.heardMs > 2000) this.watch();
-    if (nowMs > this.giveUpMs() && nowMs - link.heardMs > FIRST_CONTACT_MS / 3)
-      this.fail(
-        new TickmeshError(
-          "unavailable",
-          `Cannot reach the room, by UDP at ${this.match.udp.join(", ")} or by WebSocket`,
-        ),
-      );
+    if (link !== this.link) return;
+    if (nowMs - (this.connected ? this.durableMs : link.heardMs) > DOUBT_MS) this.watch.start();
+    if (!this.connected && nowMs > this.giveUpMs() && nowMs - link.heardMs > FIRST_CONTACT_MS / 3) {
+      const udp = this.match.udp.join(", ");
+      this.fail(new TickmeshError("unavailable", `Cannot reach the room, by UDP at ${udp} or by WebSocket`));
+    }
   }
 
   private giveUpMs(): number {
     return this.heardMs + (this.everConnected ? this.match.rules.leftAfterMs + GIVE_UP_SLACK_MS : FIRST_CONTACT_MS);
   }
 
-  private hear(orders: Orders | undefined): void {
+  private hear(orders: Orders, newest: boolean, answered: boolean): void {
     const link = this.link!;
-    this.heardMs = link.heardMs;
-    if (orders) this.durableFrames = orders.durableFrames;
-    if (!this.connected) {
-      this.stopWatching();
+    this.heardMs = answered ? link.heardMs : this.runtime.now();
+    const resumed = answered && !this.connected;
+    if (resumed || (newest && orders.durableFrames !== this.durableFrames)) {
+      this.durableFrames = orders.durableFrames;
+      this.world.durableFrames = Math.max(orders.durableFrames, this.world.saved.safeFrame);
+      this.durableMs = this.heardMs;
+      if (answered) this.watch.stop();
+    }
+    if (resumed) {
       this.connected = true;
       this.everConnected = true;
+      this.fetches = 0;
+      this.uploadedFrame = 0;
       this.lastTransport = link.transport;
       this.listener.resumed();
     }
-    if (!orders || this.closed) return;
+    if (!newest || link !== this.link) return;
     this.platform.onTickLateness?.(orders.lateness / 4);
     this.clock?.sample(orders.lead, link.handshakeMs);
     if (orders.reload) this.fetchWorld(false);
@@ -208,60 +248,56 @@ export class Session<State, View, Effect> {
     else if (orders.uploadFrame !== this.uploadedFrame) void this.upload(orders.uploadFrame);
   }
 
-  private lose(): void {
-    this.watch();
-    this.disconnect();
+  /** A connection to `owner` begins at `frame`. Returns whether the link may go on. */
+  private rewind(frame: number, owner: Owner): boolean {
+    const { world, link } = this;
+    const undone = world.simulation.frame > frame;
+    this.match = { ...this.match, owner };
+    this.durableFrames = Math.min(this.durableFrames, frame);
+    if (!world.rewind(frame)) this.fetchWorld(false);
+    else if (undone) this.listener.rewound(frame);
+    return link === this.link;
   }
 
-  private disconnect(): void {
-    const was = this.connected;
-    this.connected = false;
-    if (was && !this.closed && !this.match.outcome) this.listener.reconnecting();
-  }
-
-  private obeyRefusal(reason: Reason): void {
+  private obey({ reason, home }: Close): void {
     const fatal = FATAL[reason];
     if (fatal) this.fail(new TickmeshError(...fatal));
-    else if (reason === "behind" || reason === "ahead") this.fetchWorld(reason === "behind");
+    else if (reason === "behind" || reason === "diverged") this.fetchWorld(reason === "behind");
+    else if (home) this.move(home);
     else {
       // The end is no outage, so the game is not told of one.
       if (reason === "ended") this.connected = false;
-      this.watch();
+      this.watch.start();
     }
   }
 
-  /** Keeps one request open at the gateway, until the room is heard again or the match has ended. */
-  private watch(): void {
-    if (this.watching || this.closed) return;
-    this.watching = new AbortController();
-    const { signal } = this.watching;
-    const { api, token } = this.parts;
-    const follow = async (): Promise<void> => {
-      for (;;) {
-        const { epoch } = this.match.owner;
-        const askedMs = this.runtime.now();
-        const match = await retry(this.runtime, { signal, patienceMs: Number.POSITIVE_INFINITY }, () =>
-          api.watch(token, epoch, signal),
-        );
-        if (match.outcome || match.owner.epoch > epoch) this.match = match;
-        if (match.outcome)
-          return this.world.log.nextFrame < match.outcome.frame ? this.fetchWorld(true) : this.finish();
-        if (match.owner.epoch > epoch) this.link?.redial(this.runtime.now());
-        else if (this.runtime.now() - askedMs < 1000) await sleep(this.runtime, backoffMs(this.runtime, 0), signal);
-      }
-    };
-    follow().catch((error) => signal.aborted || this.fail(error));
+  /** Returns whether the gateway's answer was news. */
+  private learn(match: MatchInfo): boolean {
+    const { outcome, owner } = match;
+    if (outcome) {
+      this.match = match;
+      if (this.world.log.follows(outcome)) this.finish(outcome);
+      else this.fetchWorld(this.world.log.nextFrame < outcome.frame);
+      return true;
+    }
+    // An older owner is a stale answer, unless the newer one is gone: then the store has lost its adoption.
+    const forsaken = this.runtime.now() - this.heardMs > 2 * DOUBT_MS;
+    if (fenceOf(owner) === fenceOf(this.match.owner) || (owner.epoch < this.match.owner.epoch && !forsaken))
+      return false;
+    this.move(match);
+    return true;
   }
 
-  private stopWatching(): void {
-    this.watching?.abort();
-    this.watching = undefined;
+  private move({ owner, udp }: Home): void {
+    this.match = { ...this.match, owner, udp };
+    this.durableMs = this.runtime.now();
+    this.link?.redial(this.runtime.now());
   }
 
   private async upload(frame: number): Promise<void> {
     const { api, token } = this.parts;
     const { signal } = this.lifetime;
-    const state = this.world.keyframe(frame);
+    const state = this.world.saved.keyframe(frame);
     this.uploadedFrame = frame;
     if (!state) return;
     const gzipped = await this.platform.gzip(state);
@@ -271,15 +307,24 @@ export class Session<State, View, Effect> {
     ).catch(() => {});
   }
 
+  private disconnect(): void {
+    const was = this.connected;
+    this.connected = false;
+    if (was && !this.closed && !this.match.outcome) this.listener.reconnecting();
+  }
+
   private dropLink(): void {
     this.clock?.stop();
-    this.stopWatching();
+    this.watch.stop();
     this.link?.close();
     this.link = undefined;
     this.disconnect();
   }
 
-  private finish(): void {
+  private finish({ frame }: Outcome): void {
+    const { world } = this;
+    // Frames past the end are not stepped. They may even be from an owner that had lost the match.
+    world.log.dropFrom(Math.max(frame, world.simulation.frame));
     this.close();
     this.listener.over();
   }

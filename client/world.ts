@@ -1,14 +1,15 @@
-import { FrameDecoder } from "../proto/frame-codec.ts";
-import { FrameLog } from "../proto/frame-log.ts";
+import { FrameLog, type History } from "../proto/frame-log.ts";
+import { baseOf, FrameReader } from "../proto/frame-reader.ts";
 import { MAX_RESULT_BYTES } from "../proto/limits.ts";
 import type { MatchInfo } from "../proto/match.ts";
 import { checksum } from "../sim/checksum.ts";
 import type { Game } from "../sim/game.ts";
-import { type SavedState, Simulation } from "../sim/simulation.ts";
+import { Simulation } from "../sim/simulation.ts";
 import type { Outbox } from "./outbox.ts";
+import { SavedStates } from "./saved-states.ts";
 
-/** A vote on a keyframe may be decided after the next one has been saved. */
-const KEYFRAMES_KEPT = 2;
+/** Commands are kept this long after their frame is durable, since the store can lose writes in its own failover. */
+const KEEP_COMMANDS_SECONDS = 10;
 
 export interface WorldParts<State, View, Effect> {
   readonly game: Game<State, View, Effect>;
@@ -20,22 +21,26 @@ export interface WorldParts<State, View, Effect> {
 
 /** A seat's copy of the match: the frames that have arrived, the state that they lead to, and the reports on it. */
 export class World<State, View, Effect> {
-  readonly simulation: Simulation<State, View, Effect>;
-  /** Frames that are yet to be stepped. */
+  simulation: Simulation<State, View, Effect>;
+  /** From the base frame before the last safe state. */
   readonly log: FrameLog;
+  readonly saved: SavedStates;
+  /** How many frames the store is known to have had. */
+  durableFrames: number;
   /** The newest checksum, and how many frames had been stepped. */
   lastChecksum: { readonly frame: number; readonly value: number } | undefined;
   private readonly parts: WorldParts<State, View, Effect>;
-  private readonly decoder: FrameDecoder;
-  private keyframes: SavedState[] = [];
+  private reader: FrameReader;
 
-  constructor(parts: WorldParts<State, View, Effect>, keyframe: SavedState | undefined, tail: Uint8Array) {
-    const { game, match } = parts;
+  /** Starts from a keyframe and its tail, which come from the store. */
+  constructor(parts: WorldParts<State, View, Effect>, from: History, state: Uint8Array | undefined, tail: Uint8Array) {
     this.parts = parts;
-    this.simulation = new Simulation(game, match.header, keyframe);
-    this.log = FrameLog.fromTail(this.simulation.frame, tail);
-    this.decoder = new FrameDecoder(match.header.seats.length, match.rules.heldBytes);
-    parts.outbox.forgetReports();
+    this.log = new FrameLog(from, tail);
+    this.durableFrames = this.log.nextFrame;
+    this.saved = new SavedStates(state && { frame: from.frame, bytes: state });
+    parts.outbox.forgetReports(-1);
+    [this.simulation, this.reader] = this.loadSafeState();
+    if (state) parts.outbox.report({ type: "hash", frame: from.frame, value: parts.sha256(state) });
     this.reportResult();
   }
 
@@ -44,17 +49,50 @@ export class World<State, View, Effect> {
     return this.simulation.result === undefined ? this.log.nextFrame - this.simulation.frame : 0;
   }
 
-  keyframe(frame: number): Uint8Array | undefined {
-    return this.keyframes.find((saved) => saved.frame === frame)?.bytes;
+  /** How many of this seat's commands the frames so far have settled; all of them, if no frame has told yet. */
+  get settledCommands(): number {
+    const told = this.simulation.frame === 0 || this.simulation.frame > this.log.firstFrame;
+    return told ? this.reader.seats[this.parts.seat]!.settled : Number.POSITIVE_INFINITY;
+  }
+
+  get head(): History {
+    return this.log.markAt(this.log.nextFrame);
+  }
+
+  get durable(): History {
+    return this.log.markAt(this.durableFrames);
   }
 
   step(emit: (effect: Effect) => void): void {
-    const { simulation, decoder } = this;
-    const { outbox, seat } = this.parts;
-    simulation.step(decoder.read(this.log.shift(), simulation.frame, this.onRefused), emit);
-    outbox.settle(decoder.seats[seat]!.settled);
+    const { simulation, reader } = this;
+    simulation.step(reader.next(this.onRefused), emit);
+    this.parts.outbox.settle(reader.seats[this.parts.seat]!.settled, simulation.frame);
     this.reportState();
     this.reportResult();
+  }
+
+  /** Undoes the frames from `frame` on. Returns false if it has no state that old. */
+  rewind(frame: number): boolean {
+    if (frame < this.saved.safeFrame) return false;
+    this.log.dropFrom(frame);
+    this.durableFrames = Math.min(this.durableFrames, frame);
+    if (this.simulation.frame <= frame) return true;
+    this.saved.dropAfter(frame);
+    this.saved.advance(frame);
+    this.parts.outbox.forgetReports(frame);
+    this.lastChecksum = undefined;
+    [this.simulation, this.reader] = this.loadSafeState();
+    return true;
+  }
+
+  private loadSafeState(): [Simulation<State, View, Effect>, FrameReader] {
+    const { game, match } = this.parts;
+    const simulation = new Simulation(game, match.header, this.saved.safeState);
+    const { heldBytes, keyframeInterval } = match.rules;
+    return [
+      simulation,
+      new FrameReader(this.log, { seats: match.header.seats.length, heldBytes, keyframeInterval }, simulation.frame),
+    ];
   }
 
   private readonly onRefused = (seat: number, command: number): void => {
@@ -62,20 +100,27 @@ export class World<State, View, Effect> {
   };
 
   private reportState(): void {
-    const { frame } = this.simulation;
+    const { saved, simulation } = this;
+    const { frame } = simulation;
     const { match, outbox, sha256 } = this.parts;
     const { checksumInterval, keyframeInterval } = match.rules;
     // Saving costs time that catching up needs, and a later report will say more.
     const checks = frame % checksumInterval === 0 && this.backlog < Math.max(checksumInterval, 3 * match.header.hz);
     const keys = frame % keyframeInterval === 0 && this.backlog < keyframeInterval;
     if (!checks && !keys) return;
-    const bytes = this.simulation.save();
+    const bytes = simulation.save();
+    if (saved.advance(this.durableFrames)) {
+      const base = baseOf(saved.safeFrame, keyframeInterval);
+      if (base > this.log.firstFrame) this.log.dropBefore(base);
+      outbox.forget(saved.safeFrame - KEEP_COMMANDS_SECONDS * match.header.hz);
+    }
+    saved.offer(frame, bytes);
     if (checks) {
       this.lastChecksum = { frame, value: checksum(bytes) };
-      outbox.report({ type: "checksum", ...this.lastChecksum });
+      outbox.report({ type: "checksum", frame, value: this.lastChecksum.value });
     }
     if (!keys) return;
-    this.keyframes = [{ frame, bytes: new Uint8Array(bytes) }, ...this.keyframes].slice(0, KEYFRAMES_KEPT);
+    saved.keepKeyframe(frame, bytes);
     outbox.report({ type: "hash", frame, value: sha256(bytes) });
   }
 

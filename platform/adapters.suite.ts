@@ -52,6 +52,8 @@ export function storeContract(current) {
       await store.update(key, { set: { owner: "a" } });
       await store.append(key, { owner: "a" }, 0, bytes("log"));
     }
+    await store.update(late.key, { dropLog: true });
+    expect(await store.append(late.key, { owner: "a" }, 0, bytes("1"))).toBe(1);
     await store.update(late.key, { ttlMs: 300 });
     await store.update(emptied.key, { set: { owner: null } });
     await sleep(400);

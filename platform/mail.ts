@@ -3,7 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../proto/errors.ts";
 import type { Bus } from "./bus/bus.ts";
 import type { Logger } from "./context.ts";
-import { matchId, setupRecord, workerAddress, workerId } from "./records.ts";
+import { matchId, placementRecord, workerAddress, workerId } from "./records.ts";
 
 export interface Topic<Message> {
   readonly subject: string;
@@ -15,6 +15,7 @@ const topic = <Message>(name: string, schema: z.ZodType<Message>): Topic<Message
   schema,
 });
 
+/** A worker that is draining gives its capacity as 0. */
 const workerLoad = workerAddress.extend({ id: workerId, seats: z.int(), capacity: z.int() });
 export type WorkerLoad = z.output<typeof workerLoad>;
 export const LOAD_INTERVAL_MS = 500;
@@ -23,16 +24,20 @@ export const loadTopic = topic("workers.load", workerLoad);
 export const censusTopic = topic("workers.census", z.null());
 
 const workerMail = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("create"), setup: setupRecord, epoch: z.int() }),
+  /** Take this match from that worker, which for a new match is the receiver itself. */
+  z.object({ type: z.literal("adopt"), matchId, from: workerId }),
   z.object({ type: z.literal("leave"), matchId, seat: z.int() }),
-  z.object({ type: z.literal("find"), matchId }),
+  z.object({ type: z.literal("ping") }),
 ]);
 export type WorkerMail = z.output<typeof workerMail>;
-export type WorkerReply = "done" | "full" | "no-room";
+export type WorkerReply = "done" | "later";
 export const workerTopic = (worker: string): Topic<WorkerMail> => topic(`worker.${worker}`, workerMail);
 
 /** A match's record changed, so whatever was read of it is stale. */
-export const matchTopic = topic("matches", z.object({ matchId, change: z.enum(["keyframe", "owner", "outcome"]) }));
+export const matchTopic = topic(
+  "matches",
+  z.object({ matchId, change: z.enum(["keyframe", "owner", "outcome"]), placement: placementRecord.optional() }),
+);
 
 /** These tickets were added, or were matched, replaced or cancelled. */
 export const ticketTopic = topic(
@@ -40,7 +45,7 @@ export const ticketTopic = topic(
   z.object({ change: z.enum(["added", "settled"]), ids: z.array(z.string()) }),
 );
 
-const WORKER_TIMEOUT_MS = 1000;
+const WORKER_TIMEOUT_MS = 500;
 
 export class Mail {
   private readonly bus: Bus;

@@ -31,6 +31,7 @@ export const queueRules = z
     noShow: z.enum(["start", "cancel"]).default("start"),
     awayAfterMs: whole(250, MINUTE_MS).default(2000),
     leftAfterMs: whole(1000, 60 * MINUTE_MS).default(3 * MINUTE_MS),
+    resultGraceMs: whole(1000, 60 * MINUTE_MS).default(10_000),
     maxMatchMs: whole(1000, 24 * 60 * MINUTE_MS).default(4 * 60 * MINUTE_MS),
     maxCommandBytes: whole(1, MAX_COMMAND_BYTES).default(4096),
     commandLimitMs: whole(250, MINUTE_MS).default(5000),

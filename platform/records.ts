@@ -1,7 +1,7 @@
 // What the store keeps about a match, as JSON. A record's `v` changes only with a migration.
 import { z } from "zod";
 import type { MatchState } from "../proto/gen/services.ts";
-import type { MatchInfo, Outcome, Owner } from "../proto/match.ts";
+import type { MatchInfo, Outcome } from "../proto/match.ts";
 import { queueRules } from "./queue-rules.ts";
 
 export const matchId = z.string().regex(/^[0-9a-f]{32}$/, "Expected 32 hexadecimal digits");
@@ -30,14 +30,15 @@ export const workerAddress = z.object({
 });
 export type WorkerAddress = z.output<typeof workerAddress>;
 
-/** Who runs the room, and where. */
+/** Who runs the room, and where. Epoch 0 names the worker that a new match is meant for, before it has taken it. */
 export const placementRecord = workerAddress.extend({
   v: z.literal(1),
   owner: z.object({ epoch: z.int(), worker: workerId }),
 });
 export type Placement = z.output<typeof placementRecord>;
 
-export const fenceOf = ({ epoch, worker }: Owner): string => `${epoch}:${worker}`;
+/** How long a match can be read after its end, for seats that missed it. */
+export const ENDED_TTL_MS = 15 * 60_000;
 
 export const writeOutcome = (outcome: Outcome): string => JSON.stringify({ v: 1, ...outcome });
 

@@ -19,6 +19,3 @@ export type Service<Definition extends ServiceDefinition> = {
 
 export type MatchmakerApi = Service<MatchmakerDefinition>;
 export type SnapshotApi = Service<SnapshotsDefinition>;
-
-/** The record whose existence says that a worker has flushed lately. */
-export const leaseKey = (worker: string): string => `tickmesh:worker:{${worker}}`;

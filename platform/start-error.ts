@@ -2,7 +2,7 @@
 export class StartError extends Error {}
 
 export function withoutCredentials(url: string): string {
-  return url.replace(/^(\w+:\/\/)?.*@/, "$1").replace(/\?.*/, "");
+  return url.replace(/^([\w+]+:\/\/)?.*@/, "$1").replace(/\?.*/, "");
 }
 
 const BIND_FAULTS: Record<string, string> = {

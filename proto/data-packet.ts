@@ -5,7 +5,7 @@
 // Up has no fields of its own. Down has:
 //
 //   durable frames varint | lead u8 | lateness varint
-//   if ACCEPT: next command varint | count varint | that many refused commands varint
+//   if ACCEPT: next command varint | count varint | that many runs of refused commands, each its first varint | its length varint
 //   if UPLOAD: frame varint
 //
 // A flag is a state, not an event: it is set in every packet for as long as it holds, so none needs an acknowledgement.
@@ -27,10 +27,15 @@ export interface Path {
   send(packet: Uint8Array): void;
 }
 
+export interface Run {
+  readonly first: number;
+  readonly count: number;
+}
+
 /** The end of the handshake: where the seat's commands stand, now that no older connection can add any. */
 export interface Accept {
   readonly nextCommand: number;
-  readonly refused: readonly number[];
+  readonly refused: readonly Run[];
 }
 
 /** What a room tells one seat beside the frames. */
@@ -55,7 +60,7 @@ export function writeOrders(out: Writer, { durableFrames, lead, lateness, accept
   out.varint(durableFrames).u8(lead).varint(lateness);
   if (accept) {
     out.varint(accept.nextCommand).varint(accept.refused.length);
-    for (const number of accept.refused) out.varint(number);
+    for (const { first, count } of accept.refused) out.varint(first).varint(count);
   }
   if (uploadFrame) out.varint(uploadFrame);
 }
@@ -66,9 +71,9 @@ export function readOrders(body: Reader, flags: number): Orders {
   const lateness = body.varint();
   let accept: Accept | undefined;
   if (flags & DownFlag.accept) {
-    const refused: number[] = [];
+    const refused: Run[] = [];
     accept = { nextCommand: body.varint(), refused };
-    for (let count = body.varint(); count > 0; count--) refused.push(body.varint());
+    for (let count = body.varint(); count > 0; count--) refused.push({ first: body.varint(), count: body.varint() });
   }
   const uploadFrame = flags & DownFlag.upload ? body.varint() : 0;
   return { durableFrames, lead, lateness, accept, uploadFrame, reload: (flags & DownFlag.reload) !== 0 };

@@ -16,6 +16,7 @@ export const ERROR_STATUS = {
   "seat-left": 409,
   replaced: 409,
   "keyframe-not-agreed": 409,
+  "keyframe-not-needed": 409,
   "too-large": 413,
   "keyframe-corrupt": 422,
   "upgrade-required": 426,

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { Malformed, Reader, Writer } from "./bytes.ts";
 import { FrameDecoder, FrameEncoder } from "./frame-codec.ts";
 import { FrameLog } from "./frame-log.ts";
+import { FrameReader } from "./frame-reader.ts";
 
 const matches = fc.tuple(fc.integer({ min: 1, max: 64 }), fc.nat(3)).chain(([seats, heldBytes]) => {
   const seat = fc.record({
@@ -12,33 +13,30 @@ const matches = fc.tuple(fc.integer({ min: 1, max: 64 }), fc.nat(3)).chain(([sea
     presence: fc.constantFrom("present", "away", "left"),
     settling: fc.array(fc.option(fc.uint8Array({ maxLength: 200 }), { nil: undefined }), { maxLength: 2 }),
   });
-  const frames = fc.array(fc.array(seat, { minLength: seats, maxLength: seats }), { minLength: 5, maxLength: 8 });
+  const frames = fc.array(fc.array(seat, { minLength: seats, maxLength: seats }), { minLength: 6, maxLength: 8 });
   return fc.record({ seats: fc.constant(seats), heldBytes: fc.constant(heldBytes), frames });
 });
 
 test("frames read back as written from any base frame, with the same log hash and command counts", () => {
   fc.assert(
-    fc.property(matches, fc.constantFrom(0, 4), ({ seats, heldBytes, frames }, from) => {
-      const [encoder, decoder, log] = [
-        new FrameEncoder(seats, heldBytes),
-        new FrameDecoder(seats, heldBytes),
-        new FrameLog(),
-      ];
+    fc.property(matches, fc.constantFrom(0, 4), fc.nat(1), ({ seats, heldBytes, frames }, from, skipped) => {
+      const [encoder, log] = [new FrameEncoder(seats, heldBytes), new FrameLog()];
       for (const [number, drafts] of frames.entries()) {
         const out = new Writer();
-        encoder.write(out, drafts, [], number % 4 === 0 ? log.hash : undefined);
+        encoder.write(out, drafts, [], number % 4 === 0);
         log.add(out.bytes, 0, out.at);
       }
-      const tail = FrameLog.fromTail(from, log.queue.view(log.seek(from).offset));
-      expect([tail.hash, tail.nextFrame]).toEqual([log.hash, frames.length]);
-      for (const drafts of frames.slice(from)) {
+      const tail = new FrameLog(log.markAt(from), log.queue.view(log.seek(from).offset));
+      const decoder = new FrameReader(tail, { seats, heldBytes, keyframeInterval: 4 }, from + skipped);
+      expect(tail.markAt(frames.length)).toEqual(log.markAt(frames.length));
+      for (const drafts of frames.slice(from + skipped)) {
         const expected = drafts.map(({ held, predicted, presence, settling }) => ({
           held,
           predicted,
           presence,
           commands: settling.filter(Boolean),
         }));
-        expect(decoder.read(tail.shift(), 0).seats).toEqual(expected);
+        expect(decoder.next().seats).toEqual(expected);
       }
       expect(decoder.seats).toEqual(encoder.seats);
     }),
@@ -55,7 +53,7 @@ test("a frame in which nothing changes is one byte", () => {
     presence: "away",
     settling: [],
   });
-  encoder.write(new Writer(), drafts, [], 0);
+  encoder.write(new Writer(), drafts, [], true);
   const out = new Writer();
   encoder.write(out, drafts, []);
   expect(out.finish()).toEqual(Uint8Array.of(0));

@@ -1,7 +1,7 @@
 // A frame says what changed since the one before. A mask has a bit per seat, seat 0 in the low bit of its first byte.
 //
 //   flags u8
-//   BASE       log hash u32 | settled commands varint, per seat
+//   BASE       settled commands varint, per seat
 //   HELD       mask of seats whose held bytes changed | those bytes, per seat in the mask
 //   PREDICTED  mask
 //   PRESENCE   mask of seats that are away | mask of seats that have left
@@ -37,7 +37,8 @@ class SeatMemory {
 
 class Coder {
   readonly seats: readonly SeatMemory[];
-  protected readonly held: Uint8Array;
+  /** All seats' held bytes, one after another. */
+  readonly held: Uint8Array;
   protected readonly heldBytes: number;
   protected readonly maskBytes: number;
 
@@ -58,17 +59,21 @@ class Coder {
 }
 
 export class FrameEncoder extends Coder {
-  /** Passing the hash of the log so far makes this a base frame. */
-  write(out: Writer, drafts: readonly SeatDraft[], events: readonly ServerEvent[], logHash?: number): void {
+  /** Goes on from where a decoder of the same log stands. */
+  follow(decoder: Coder): void {
+    this.held.set(decoder.held);
+    for (const [i, seat] of this.seats.entries()) Object.assign(seat, decoder.seats[i]);
+  }
+
+  write(out: Writer, drafts: readonly SeatDraft[], events: readonly ServerEvent[], base: boolean): void {
     const flagsAt = out.reserve(1);
     let flags = 0;
-    if (logHash !== undefined) {
+    if (base) {
       flags = Flag.base;
       this.forget();
-      out.u32(logHash);
       for (const seat of this.seats) out.varint(seat.settled);
     }
-    flags |= this.writeHeld(out, drafts, logHash !== undefined);
+    flags |= this.writeHeld(out, drafts, base);
     for (let i = 0; i < drafts.length; i++) {
       const draft = drafts[i]!;
       const seat = this.seats[i]!;
@@ -146,11 +151,6 @@ function hasBit(bytes: Uint8Array, maskAt: number, seat: number): boolean {
   return maskAt >= 0 && (bytes[maskAt + (seat >> 3)]! & (1 << (seat & 7))) !== 0;
 }
 
-/** The hash of the log before a base frame; `undefined` for any other frame. */
-export function logHashOf(frame: Reader): number | undefined {
-  return frame.u8() & Flag.base ? frame.u32() : undefined;
-}
-
 export class FrameDecoder extends Coder {
   /** Everything in the result is new, so a game may keep or change it. */
   read(frame: Reader, number: number, onRefused?: (seat: number, command: number) => void): FrameInputs {
@@ -161,7 +161,6 @@ export class FrameDecoder extends Coder {
     const mask = (flag: number): number => (flags & flag ? frame.skip(this.maskBytes) : -1);
     if (flags & Flag.base) {
       this.forget();
-      frame.u32();
       for (const seat of this.seats) seat.settled = frame.varint();
     }
     const changed = mask(Flag.held);

@@ -1,57 +1,55 @@
 import { checksum } from "../sim/checksum.ts";
 import { ByteQueue } from "./byte-queue.ts";
-import { Malformed, Reader } from "./bytes.ts";
-import { logHashOf } from "./frame-codec.ts";
+import { Reader } from "./bytes.ts";
 
 /** A place between two frames of a log. */
-export interface LogMark {
+export interface Place {
   readonly frame: number;
   readonly offset: number;
 }
 
+/** A count of frames and the CRC-32 of all of them, from the match's first. It tells two histories apart. */
+export interface History {
+  readonly frame: number;
+  readonly hash: number;
+}
+
+export const BEGINNING: History = { frame: 0, hash: 0 };
+
 /** A run of a match's frames, each after its length: the same bytes in a room, on the wire, in the store, in a client. */
 export class FrameLog {
-  readonly queue = new ByteQueue();
+  readonly queue: ByteQueue;
   /** The number of the oldest frame that is kept. */
   firstFrame: number;
   /** The number of the next frame to be added. */
   nextFrame: number;
-  /** CRC-32 of the match's whole log so far. It tells two histories apart. */
-  hash = 0;
+  private firstHash: number;
   private readonly cursor = new Reader();
 
-  constructor(firstFrame = 0) {
-    this.firstFrame = firstFrame;
-    this.nextFrame = firstFrame;
-  }
-
-  /** Begins a log with a tail that follows a keyframe, keeping the frames before `endFrame`. */
-  static fromTail(frame: number, tail: Uint8Array, endFrame = Number.POSITIVE_INFINITY): FrameLog {
-    const log = new FrameLog(frame);
-    log.addTail(tail, endFrame);
-    return log;
+  constructor({ frame, hash, offset = 0 }: History & { offset?: number } = BEGINNING, tail?: Uint8Array) {
+    this.queue = new ByteQueue(offset);
+    this.firstFrame = frame;
+    this.nextFrame = frame;
+    this.firstHash = hash;
+    if (tail) this.addTail(tail);
   }
 
   add(bytes: Uint8Array, start: number, end: number): void {
-    const { queue } = this;
-    if (queue.end === 0) {
-      const hash = logHashOf(this.cursor.reset(bytes, start, end));
-      if (hash === undefined) throw new Malformed("a log must begin with a base frame");
-      this.hash = hash;
-    }
-    const offset = queue.end;
-    queue.varint(end - start).put(bytes, start, end);
-    this.hash = checksum(queue.view(offset), this.hash);
+    this.queue.varint(end - start).put(bytes, start, end);
     this.nextFrame++;
   }
 
-  addTail(tail: Uint8Array, endFrame = Number.POSITIVE_INFINITY): void {
-    const reader = new Reader(tail);
-    while (reader.left > 0 && this.nextFrame < endFrame) this.add(tail, reader.skip(reader.varint()), reader.at);
+  addTail(tail: Uint8Array): void {
+    for (const reader = new Reader(tail); reader.left > 0; this.nextFrame++) reader.skip(reader.varint());
+    this.queue.put(tail);
+  }
+
+  has(frame: number): boolean {
+    return frame >= this.firstFrame && frame <= this.nextFrame;
   }
 
   /** Walks from `from`, or from the oldest frame, until it reaches either the frame or the offset. */
-  seek(frame: number, offset = Number.POSITIVE_INFINITY, from?: LogMark): LogMark {
+  seek(frame: number, offset = Number.POSITIVE_INFINITY, from?: Place): Place {
     const { queue } = this;
     const reader = this.cursor.reset(queue.bytes, (from?.offset ?? queue.start) - queue.base, queue.at);
     let number = from?.frame ?? this.firstFrame;
@@ -59,21 +57,35 @@ export class FrameLog {
     return { frame: number, offset: reader.at + queue.base };
   }
 
+  /** The nearest to `frame` that the log has. */
+  markAt(frame: number): Place & History {
+    const place = this.seek(frame);
+    return { ...place, hash: checksum(this.queue.view(this.queue.start, place.offset), this.firstHash) };
+  }
+
+  /** Whether that history is the first part of this one, as far as can be told from what is kept. */
+  follows({ frame, hash }: History): boolean {
+    return this.has(frame) && this.markAt(frame).hash === hash;
+  }
+
+  /** The frame at `offset`. The reader is valid until the log is next used. */
+  read(offset: number): Reader {
+    const { queue } = this;
+    const reader = this.cursor.reset(queue.bytes, offset - queue.base, queue.at);
+    reader.end = reader.varint() + reader.at;
+    return reader;
+  }
+
   dropBefore(frame: number): void {
-    const mark = this.seek(frame);
+    const mark = this.markAt(frame);
     this.firstFrame = mark.frame;
+    this.firstHash = mark.hash;
     this.queue.dropBefore(mark.offset);
   }
 
-  /** Takes the oldest frame out. The reader is valid until the log is next used. */
-  shift(): Reader {
-    const { queue } = this;
-    queue.dropBefore(queue.start);
-    const reader = this.cursor.reset(queue.bytes, queue.start - queue.base, queue.at);
-    const length = reader.varint();
-    reader.end = reader.at + length;
-    queue.start = queue.base + reader.end;
-    this.firstFrame++;
-    return reader;
+  dropFrom(frame: number): void {
+    const place = this.seek(frame);
+    this.nextFrame = place.frame;
+    this.queue.at = place.offset - this.queue.base;
   }
 }

@@ -1,6 +1,7 @@
 //   hello    1 | client random (16) | version u8 | claim (22) | instance (8) | resuming u8 | loads varint
-//              | first frame wanted varint | mac (16)
-//   welcome  2 | client random (16) | connection id u32 | server random (16) | epoch u32 | worker (8) | mac (16)
+//              | head varint | its hash u32 | durable varint | its hash u32 | mac (16)
+//   welcome  2 | client random (16) | connection id u32 | server random (16) | epoch u32 | worker (8)
+//              | first frame u32 | mac (16)
 //   refusal  3 | client random (16) | reason u8 | mac (16)
 //
 // A mac is the first half of HMAC-SHA-256 of the bytes before it, under the seat token's secret. The shortest hello is
@@ -10,8 +11,9 @@ import { hkdf } from "@noble/hashes/hkdf.js";
 import { hmac } from "@noble/hashes/hmac.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, concatBytes, hexToBytes, utf8ToBytes } from "@noble/hashes/utils.js";
-import { Malformed, Reader, Writer } from "./bytes.ts";
+import { Reader, Writer } from "./bytes.ts";
 import { type ChannelKeys, Kind } from "./channel.ts";
+import type { History } from "./frame-log.ts";
 import { PROTOCOL_VERSION } from "./limits.ts";
 import type { Owner } from "./match.ts";
 import { CLAIM_BYTES } from "./seat-token.ts";
@@ -20,7 +22,7 @@ export const RANDOM_BYTES = 16;
 export const INSTANCE_BYTES = 8;
 export const CHALLENGE_BYTES = 4;
 const MAC_BYTES = 16;
-const WELCOME_BYTES = 65;
+const WELCOME_BYTES = 69;
 export const REFUSAL_BYTES = 34;
 
 /** Why a worker refuses a hello or closes a connection. On the wire it is the index in this list. */
@@ -32,9 +34,10 @@ export const REASONS = [
   "seat-left",
   "replaced",
   "behind",
-  "ahead",
+  "diverged",
   "malformed",
   "ended",
+  "moved",
 ] as const;
 export type Reason = (typeof REASONS)[number];
 
@@ -47,7 +50,9 @@ export interface Hello {
   readonly resuming: boolean;
   /** How many times the instance has loaded a state. */
   readonly loads: number;
-  readonly fromFrame: number;
+  /** All the frames that the client has, and those of them that it knows to be durable. */
+  readonly head: History;
+  readonly durable: History;
 }
 
 export interface Welcome {
@@ -55,6 +60,8 @@ export interface Welcome {
   readonly connectionId: number;
   readonly serverRandom: Uint8Array;
   readonly owner: Owner;
+  /** Where the stream begins: at the hello's head if the room's log goes on from there, or else at its durable mark. */
+  readonly fromFrame: number;
 }
 
 const macOf = (secret: Uint8Array, bytes: Uint8Array): Uint8Array => hmac(sha256, secret, bytes).subarray(0, MAC_BYTES);
@@ -74,7 +81,8 @@ export function versionOf(hello: Uint8Array): number | undefined {
 
 export function writeHello(hello: Hello, secret: Uint8Array): Uint8Array {
   const out = new Writer().u8(Kind.hello).put(hello.clientRandom).u8(PROTOCOL_VERSION).put(hello.claim);
-  out.put(hexToBytes(hello.instance)).u8(Number(hello.resuming)).varint(hello.loads).varint(hello.fromFrame);
+  out.put(hexToBytes(hello.instance)).u8(Number(hello.resuming)).varint(hello.loads);
+  for (const { frame, hash } of [hello.head, hello.durable]) out.varint(frame).u32(hash);
   return sign(out, secret);
 }
 
@@ -90,7 +98,8 @@ export function readHello(packet: Uint8Array): Hello | undefined {
       instance: bytesToHex(reader.take(INSTANCE_BYTES)),
       resuming: reader.u8() !== 0,
       loads: reader.varint(),
-      fromFrame: reader.varint(),
+      head: { frame: reader.varint(), hash: reader.u32() },
+      durable: { frame: reader.varint(), hash: reader.u32() },
     };
     return reader.left === 0 ? hello : undefined;
   } catch {
@@ -100,7 +109,8 @@ export function readHello(packet: Uint8Array): Hello | undefined {
 
 export function writeWelcome(welcome: Welcome, secret: Uint8Array): Uint8Array {
   const out = new Writer().u8(Kind.welcome).put(welcome.clientRandom).u32(welcome.connectionId);
-  return sign(out.put(welcome.serverRandom).u32(welcome.owner.epoch).put(hexToBytes(welcome.owner.worker)), secret);
+  out.put(welcome.serverRandom).u32(welcome.owner.epoch).put(hexToBytes(welcome.owner.worker));
+  return sign(out.u32(welcome.fromFrame), secret);
 }
 
 /** With no secret the mac is zeros: a worker cannot read the claim of another version's hello. */
@@ -127,19 +137,18 @@ export function readReply(
     connectionId: reader.u32(),
     serverRandom: reader.take(RANDOM_BYTES),
     owner: { epoch: reader.u32(), worker: bytesToHex(reader.take(8)) },
+    fromFrame: reader.u32(),
   };
-}
-
-export function readReason(body: Reader): Reason {
-  const reason = REASONS[body.u8()];
-  if (!reason) throw new Malformed("an unknown reason");
-  return reason;
 }
 
 const KEY_LABEL = utf8ToBytes("tickmesh keys 1");
 
 /** Both ends add fresh random bytes, so no two connections share a key, whatever is retried or replayed. */
-export function deriveKeys(secret: Uint8Array, welcome: Welcome, end: "client" | "worker"): ChannelKeys {
+export function deriveKeys(
+  secret: Uint8Array,
+  welcome: Pick<Welcome, "clientRandom" | "serverRandom">,
+  end: "client" | "worker",
+): ChannelKeys {
   const keys = hkdf(sha256, secret, concatBytes(welcome.clientRandom, welcome.serverRandom), KEY_LABEL, 64);
   const [up, down] = [keys.subarray(0, 32), keys.subarray(32)];
   return end === "client" ? { send: up, receive: down } : { send: down, receive: up };

@@ -15,5 +15,5 @@ export const MAX_LOG_BYTES = 64 * 1024 * 1024;
 export const MAX_WAITING_COMMANDS = 1024;
 export const MAX_WAITING_BYTES = 256 * 1024;
 
-/** How many of a seat's refused commands a room names to a new connection. */
-export const MAX_REFUSALS_RETOLD = 64;
+/** How many runs of a seat's refused commands a room names to a new connection. */
+export const MAX_REFUSALS_RETOLD = 32;

@@ -8,6 +8,9 @@ export interface Owner {
   readonly worker: string;
 }
 
+/** An owner as text. A counter alone could repeat, since the store can lose a write in its own failover. */
+export const fenceOf = ({ epoch, worker }: Owner): string => `${epoch}:${worker}`;
+
 /** The part of a queue's rules that a client follows. */
 export interface ClientRules {
   readonly heldBytes: number;
@@ -25,28 +28,35 @@ export interface Outcome {
   readonly verdict: Verdict;
   /** Frames stepped when the match ended. */
   readonly frame: number;
+  /** The log hash of those frames. */
+  readonly hash: number;
   /** The game's result, where the verdict is `agreed` or `unconfirmed`. */
   readonly result?: Json;
   /** Why a match was abandoned. */
-  readonly reason?: "no-show" | "empty" | "too-long" | "room-failed" | "worker-lost" | "not-placed";
+  readonly reason?: "no-show" | "empty" | "too-long" | "room-failed";
   /** The seats that had left. */
   readonly left: readonly number[];
 }
 
-export interface MatchInfo {
-  readonly header: Header;
-  readonly rules: ClientRules;
+/** Who runs a room, and where. */
+export interface Home {
   readonly owner: Owner;
   /** The owner's UDP endpoints, as `host:port` or `[address]:port`. */
   readonly udp: readonly string[];
+}
+
+export interface MatchInfo extends Home {
+  readonly header: Header;
+  readonly rules: ClientRules;
   readonly outcome?: Outcome;
 }
 
 /** All that a client needs to get back in. On the wire it is a MessagePack map, with `match` as JSON text. */
 export interface Rejoin<Match = MatchInfo> {
   readonly match: Match;
-  /** The number of the tail's first frame. */
+  /** The number of the tail's first frame, and the log hash of the frames before it. */
   readonly frame: number;
+  readonly hash: number;
   /** The tail follows on from the frames that the client said it has, so it keeps its state. */
   readonly continues: boolean;
   /** The gzipped state at `frame`. Absent at frame 0, and where the client keeps its state. */

@@ -8,6 +8,7 @@
 //   3 checksum  frames stepped varint | CRC-32 of the saved state u32
 //   4 hash      frames stepped varint | SHA-256 of the saved state (32)
 //   5 result    frames stepped varint | JSON text, UTF-8
+//   6 void      nothing: it uses up a command's number, and counts as refused
 import { Malformed, type Reader, Writer } from "./bytes.ts";
 import { MAX_RESULT_BYTES } from "./limits.ts";
 
@@ -21,14 +22,15 @@ export type Report =
 export type Message =
   | { readonly type: "command" | "held"; readonly bytes: Uint8Array }
   | { readonly type: "stamp"; readonly frame: number }
+  | { readonly type: "void" }
   | Report;
 
-const TYPES = ["command", "held", "stamp", "checksum", "hash", "result"] as const;
+const TYPES = ["command", "held", "stamp", "checksum", "hash", "result", "void"] as const;
 
 export function writeMessage(out: Writer, message: Message): void {
   const record = new Writer(16).u8(TYPES.indexOf(message.type));
   if ("frame" in message) record.varint(message.frame);
-  else record.put(message.bytes);
+  else if ("bytes" in message) record.put(message.bytes);
   if (message.type === "checksum") record.u32(message.value);
   else if (message.type === "hash") record.put(message.value);
   else if (message.type === "result") record.put(new TextEncoder().encode(message.value));
@@ -46,6 +48,8 @@ function readPayload(record: Reader, type: Message["type"] | undefined): Message
     case "command":
     case "held":
       return { type, bytes: record.take(record.left) };
+    case "void":
+      return { type };
     case "stamp":
       return { type, frame: record.varint() };
     case "checksum":

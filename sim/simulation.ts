@@ -1,5 +1,5 @@
 import type { FrameInputs, Game, Header } from "./game.ts";
-import { loadState, saveState } from "./state-codec.ts";
+import { loadState, saveStateInPlace } from "./state-codec.ts";
 
 /** A state after `frame` steps, as the game saved it. */
 export interface SavedState {
@@ -33,9 +33,9 @@ export class Simulation<State, View = State, Effect = unknown> {
     this.result = this.game.result?.(this.state);
   }
 
-  /** The bytes may share memory with the state, so copy them to keep them past the next step. */
+  /** The bytes are valid only until the next step or save. */
   save(): Uint8Array {
-    return this.game.save ? this.game.save(this.state) : saveState(this.state);
+    return this.game.save ? this.game.save(this.state) : saveStateInPlace(this.state);
   }
 
   view(): View {

@@ -51,6 +51,11 @@ test("a frozen constant saves the same whether it is shared or was loaded", () =
   expect(saveState(rejoined)).toEqual(saveState(played));
 });
 
+test("any text that a player supplies survives, as a value and as a key", () => {
+  const data = JSON.parse(`{"__proto__":{"a":1},"\\ud800":2,"\ufeff${"k".repeat(300)}":"\ufeff${"v".repeat(300)}"}`);
+  expect(JSON.stringify(again({ data }))).toBe(JSON.stringify({ data }));
+});
+
 test("a loaded state shares no memory with the bytes", () => {
   const bytes = Buffer.from(saveState({ cells: Uint8Array.of(1, 2) }));
   loadState(bytes).cells.fill(9);
@@ -62,6 +67,10 @@ test("what cannot be saved is named by its path", () => {
   expect(() => saveState({ units: [1, { brain: new Unit() }] })).toThrow(
     "Cannot save state.units[1].brain: Unit is not plain data",
   );
+  const cells = new Int32Array(4);
+  expect(again([cells.subarray(2), cells.subarray(0, 2)])).toHaveLength(2);
+  expect(() => saveState({ cells, row: cells.subarray(2) })).toThrow("state.row: it shares memory");
+  expect(() => saveState({ kind: Object.freeze({ damage: [1] }) })).toThrow("state.kind.damage: it is inside a frozen");
   expect(() => saveState({ onHit() {} })).toThrow("state.onHit: it is a function");
   expect(() => saveState({ grid: new Array(3) })).toThrow("state.grid[0]: the array has a hole");
   expect(() => saveState(Array.from({ length: 600 }).reduce((next) => ({ next }), {}))).toThrow(

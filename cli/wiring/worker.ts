@@ -21,6 +21,8 @@ export interface WorkerOptions {
   readonly advertiseUdp?: readonly string[] | undefined;
   readonly socketHost?: string;
   readonly socketPort: number;
+  /** How long it may take to hand its rooms over when it is closed. Without this it does not try. */
+  readonly drainSeconds?: number;
   /** Where gateways reach the WebSocket port. */
   readonly advertiseSocket?: string | undefined;
 }
@@ -43,8 +45,9 @@ export async function startWorker(
   const udpPort = sockets[0]?.port ?? options.udpPort;
   const udp = [...(options.advertiseUdp ?? [formatEndpoint({ host: reachable(host), port: udpPort })])];
   const socket = options.advertiseSocket ?? formatEndpoint({ host: reachable(socketHost), port: socketPort });
-  worker.start({ driver, sockets, address: { udp, socket } });
-  stack.defer(() => worker.stop());
+  const running = worker.start({ driver, sockets, address: { udp, socket } });
+  const { drainSeconds } = options;
+  stack.defer(() => (drainSeconds === undefined ? running.stop() : running.drain(1000 * drainSeconds)));
   return { worker, udp, udpPort };
 }
 

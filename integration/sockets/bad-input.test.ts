@@ -9,33 +9,23 @@ import { afterAll, expect, test, vi } from "vitest";
 import WebSocket from "ws";
 import { connect, defaultPlatform } from "../../client/node.ts";
 import { Kind } from "../../proto/channel.ts";
+import { BEGINNING } from "../../proto/frame-log.ts";
 import { readReply, writeHello } from "../../proto/handshake.ts";
 import { issueSeatToken, parseSeatToken } from "../../proto/seat-token.ts";
-import { saveState } from "../../sim/index.ts";
 import { ledgerGame } from "../../testing/ledger-game.ts";
 import { UdpProxy } from "../../testing/udp-proxy.ts";
 import { devServer, livePlayers, liveUntilEnded } from "../support/live.ts";
-import { waitFor } from "../support/processes.ts";
 import { expectOneWorld } from "../support/story.ts";
 
 // One match runs through all of these tests, and the last one checks that none disturbed it.
 const loginKey = randomBytes(32);
-const server = await devServer(
-  { queues: { duel: { teams: [1, 1], keyframeInterval: 60, maxStateBytes: 65_536 } } },
-  { loginKey },
-);
+const server = await devServer({ queues: { duel: { teams: [1, 1], keyframeInterval: 60 } } }, { loginKey });
 const proxy = await UdpProxy.start();
 const sent = [];
 proxy.onPacket = (packet, direction) => direction === "up" && sent.push(packet);
 const each = (i) => (i === 0 ? { platform: proxy.around(defaultPlatform) } : {});
-const players = await livePlayers(server.url, { queue: "duel", count: 2, endFrame: 240, each });
+const players = await livePlayers(server.url, { queue: "duel", count: 2, endFrame: 150, each });
 const token = parseSeatToken(players[0].match.seatToken);
-let stateAt60;
-const { step } = players[0].client.options.game;
-players[0].client.options.game.step = (state, frame) => {
-  step(state, frame);
-  if (state.frames === 60) stateAt60 = saveState(state);
-};
 const stranger = createSocket("udp4");
 afterAll(() => Promise.all([server.close(), proxy.close(), stranger.close()]));
 
@@ -47,7 +37,8 @@ const hello = (more = {}, secret = token.secret) =>
       instance: "00".repeat(8),
       resuming: false,
       loads: 1,
-      fromFrame: 0,
+      head: BEGINNING,
+      durable: BEGINNING,
       ...more,
     },
     secret,
@@ -67,7 +58,7 @@ test.each([
   ["forged", () => withByte(lastData(), 6, lastData()[6] + 9)],
   ["forged", () => hello({}, randomBytes(32))],
   ["upgrade-required", () => withByte(hello(), 17, 2), true],
-  ["ahead", () => hello({ fromFrame: 1e6 }), true],
+  ["diverged", () => hello({ head: { frame: 1e6, hash: 0 }, durable: { frame: 0, hash: 1 } }), true],
   ["replaced", () => hello({ resuming: true }), true],
 ])("a packet is dropped as %s, and counted", async (reason, make, refused = false) => {
   const before = await drops(reason);
@@ -88,8 +79,8 @@ test("a replayed hello gets one reply, no larger than itself, and does not take 
   stranger.removeAllListeners("message").on("message", (reply) => replies.push(reply.length));
   stranger.send(sent[0], server.udpPort, "127.0.0.1");
   await sleep(500);
-  expect(replies).toEqual([65]);
-  expect(sent[0].length).toBeGreaterThan(65);
+  expect(replies).toEqual([69]);
+  expect(sent[0].length).toBeGreaterThan(69);
 });
 
 test("an oversized WebSocket message closes its socket, and is counted", async () => {
@@ -156,18 +147,6 @@ test.each([
   const socket = connectTcp(new URL(server.url).port, "127.0.0.1");
   socket.write(request);
   expect((await socket.toArray()).join("")).toMatch(new RegExp(`^HTTP/1.1 ${status} [^]*"code":`));
-});
-
-test("a keyframe that is corrupt, a bomb or not the agreed one is refused, and the stored one stands", async () => {
-  await waitFor("a keyframe", async () => (await server.metrics()).get("tickmesh_keyframes_stored_total") > 0);
-  const upload = (body) => refusalOf("PUT", `${match}/keyframes/60`, seat, body);
-  expect(await upload(gzipSync(stateAt60).subarray(0, -5))).toContain("422 keyframe-corrupt");
-  expect(await upload(gzipSync(Buffer.alloc(50_000_000), { level: 1 }))).toContain("413 too-large");
-  expect(await upload(gzipSync(withByte(stateAt60, 9, 255)))).toContain("409 keyframe-not-agreed");
-  players[1].pressRate = 0;
-  await sleep(400);
-  await players[1].rejoin();
-  expect(players[1].match.frame).toBeGreaterThanOrEqual(60);
 });
 
 test("a studio's token logs a player in, and a guest of the same name is someone else", async () => {

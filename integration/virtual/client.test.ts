@@ -109,3 +109,29 @@ test("inputs of the wrong shape are named", async () => {
   expect(() => match.hold(Uint8Array.of(1))).toThrow("the game's 0 bytes, not 1");
   expect(() => match.command([1])).toThrow("must be a Uint8Array");
 });
+
+test("catching up to the end leaves the last view, and commands that came too late are refused", async () => {
+  const { time, match } = await solo({ ...counter, result: ({ count }) => (count === 30 ? "done" : undefined) });
+  const refused = [];
+  match.on("refused", (...values) => refused.push(values));
+  await time.run(4000);
+  const late = match.command(Uint8Array.of(1));
+  match.catchUp();
+  await time.run(1000);
+  const after = match.command(Uint8Array.of(2));
+  await time.run(1);
+  expect([match.current, match.ending.result]).toEqual([30, "done"]);
+  expect(refused).toEqual([
+    [late, "ended"],
+    [after, "ended"],
+  ]);
+});
+
+test("a bot stops when its match is left", async () => {
+  const { time, match, device } = await solo(counter);
+  const ending = await time.resolve(
+    runBot(match, () => void match.leave(), { runtime: device.runtime }),
+    1000,
+  );
+  expect(ending.error.message).toBe("The match was closed");
+});

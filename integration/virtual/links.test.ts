@@ -166,3 +166,48 @@ test("commands past the backlog's limit are refused at once, and the rest are no
   expect(players[0].given - players[0].refused).toBeGreaterThan(1024);
   expectOneWorld(players);
 });
+
+test("UDP that is blocked on the way up alone is noticed in time to lose no command", async () => {
+  const { players, time, untilEnded } = await startMatch();
+  await time.run(5000);
+  players[0].device.onPacket = (_, direction) => direction === "down";
+  await untilEnded();
+  expect([players[0].match.stats.transport, players[0].refused]).toEqual(["websocket", 0]);
+  expectOneWorld(players);
+});
+
+test("a command given as the link comes back is not old, however many frames are still to come", async () => {
+  const { players, time, untilEnded } = await startMatch({ links: (i) => (i === 0 ? BAD_LINK : {}) });
+  const [player] = players;
+  player.pressRate = 0;
+  await time.run(3000);
+  player.device.offline = true;
+  await time.run(25_000);
+  player.device.offline = false;
+  player.match.on("resumed", () => player.press());
+  await untilEnded();
+  expect([player.given > 0, player.refused]).toEqual([true, 0]);
+  expectOneWorld(players);
+});
+
+test("a burst of large commands waits for the seat's budget, and none is refused for that", async () => {
+  const { players, time, untilEnded } = await startMatch();
+  await time.run(2000);
+  for (let i = 0; i < 10; i++) players[0].press(4096);
+  await untilEnded();
+  expect(players[0].refused).toBe(0);
+  expectOneWorld(players);
+});
+
+test("junk hellos do not keep a player out", async () => {
+  const { cluster, players, time } = await startMatch();
+  const { switchboard } = cluster.pick("worker").service;
+  const junk = new Uint8Array(76).fill(1);
+  const beginSlot = switchboard.beginSlot.bind(switchboard);
+  switchboard.beginSlot = (nowMs) => {
+    beginSlot(nowMs);
+    for (let i = 0; i < 50; i++) switchboard.receive(junk, 0, junk.length, { path: () => ({ send() {} }) });
+  };
+  await time.resolve(players[0].rejoin(), 500);
+  expect(cluster.pick("worker").service.metrics.drops["handshake-limit"]).toBeGreaterThan(100);
+});

@@ -54,6 +54,27 @@ test("a seated player cannot queue until it leaves", async () => {
   expect(again.id).not.toBe(match.id);
 });
 
+test("a player whose match needs another build can leave it without joining", async () => {
+  const { cluster, time, find } = setUp();
+  await time.resolve(Promise.all([find("a"), find("b")]));
+  const client = await time.resolve(cluster.connect({ game: ledgerGame({ build: "newer" }), player: "a" }));
+  await time.resolve(client.leave());
+  await expect(time.resolve(client.rejoin())).rejects.toMatchObject({ code: "no-seat" });
+  await time.resolve(client.leave());
+});
+
+test("near the store's memory limit, new matches are refused and running ones go on", async () => {
+  const { cluster, time, game, players, untilEnded } = await startMatch({ frames: 600 });
+  cluster.redis.api.nearlyFull = true;
+  const client = await time.resolve(cluster.connect({ game, player: "late" }));
+  await expect(time.resolve(client.findMatch({ queue: "queue" }))).rejects.toMatchObject({
+    code: "busy",
+    retryable: true,
+  });
+  await untilEnded();
+  expectOneWorld(players);
+});
+
 test("an aborted search and a vanished player are not matched", async () => {
   const { cluster, time, find, rooms } = setUp();
   const controller = new AbortController();
@@ -136,7 +157,9 @@ test("a room that is too long or empty ends, and everything that it held is free
       JSON.parse((await time.resolve(cluster.pick("snapshot").service.readMatch({ matchId }))).outcome),
     ).toMatchObject({ reason });
     await time.run(16 * 60_000);
-    expect([...cluster.redis.api.entries.keys()]).toEqual([expect.stringMatching(/^tickmesh:worker:/)]);
+    expect([...cluster.redis.api.entries.keys()]).toEqual(
+      expect.toSatisfy((keys) => keys.every((key) => /lease|workers/.test(key))),
+    );
   }
 });
 

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { sleep } from "../../proto/runtime.ts";
 import { expectOneWorld, startMatch } from "../support/story.ts";
 
 test.each([1024, 1024 * 1024])(
@@ -136,4 +137,42 @@ test("a client of another build is told which one the match needs", async () => 
     code: "wrong-build",
     message: expect.stringContaining(game.build),
   });
+});
+
+test("commands that were refused in frames which a keyframe skips are still named", async () => {
+  const { players, time, untilEnded } = await startMatch({
+    frames: 1500,
+    links: (i) => (i === 0 ? { delayMs: 200 } : {}),
+  });
+  const [player] = players;
+  const { device } = player;
+  player.pressRate = 0;
+  await time.run(2000);
+  device.offline = true;
+  for (let i = 0; i < 100; i++) player.press();
+  await time.run(6000);
+  // The room gets the old commands, and the client hears no more of them.
+  Object.assign(device, { offline: false, onPacket: (_, direction) => direction === "up" });
+  await time.run(300);
+  device.offline = true;
+  await time.run(50_000);
+  Object.assign(device, { offline: false, onPacket: undefined });
+  await untilEnded();
+  expect([player.match.stats.resyncs, player.refused]).toEqual([1, 100]);
+  expectOneWorld(players);
+});
+
+test("a keyframe that takes a minute to load is fetched once", async () => {
+  const { players, time, untilFrame, untilEnded } = await startMatch({ frames: 1800 });
+  const [player] = players;
+  const { device } = player;
+  const { gunzip } = device;
+  let loads = 0;
+  device.gunzip = (bytes) => sleep(device.runtime, 60_000).then(() => ++loads && gunzip(bytes));
+  player.pressRate = 0;
+  await untilFrame(400);
+  await time.resolve(player.rejoin());
+  await untilEnded();
+  expect(loads).toBe(1);
+  expectOneWorld(players);
 });

@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { MAX_RELOADS } from "../../services/worker/room.ts";
 import { expectOneWorld, startMatch } from "../support/story.ts";
@@ -61,6 +62,59 @@ test("when the seat that is asked for a keyframe does not deliver, the next one 
   expect(await stored()).toBe(true);
 });
 
+test("a keyframe that is corrupt, a bomb or not the agreed one is refused, and the one before stands", async () => {
+  const { players, time, actor, until, untilFrame } = await startMatch({
+    stateBytes: 1000,
+    rules: { maxStateBytes: 65_536 },
+  });
+  await untilFrame(400);
+  for (const { device } of players) device.gzip = () => new Promise(() => {});
+  await until(() => actor().room.upload?.announced);
+  const [player] = players;
+  const state = player.match.session.world.saved.keyframe(600);
+  const upload = (bytes, { match } = player) =>
+    time.resolve(match.parts.api.upload(match.parts.token, 600, bytes)).then(
+      () => "stored",
+      ({ code }) => code,
+    );
+  expect(await upload(gzipSync(state).subarray(0, -5))).toBe("keyframe-corrupt");
+  expect(await upload(gzipSync(Buffer.alloc(50_000_000), { level: 1 }))).toBe("too-large");
+  for (let i = 0; i < 3; i++) expect(await upload(gzipSync(state.with(99, state[99] ^ 1)))).toBe("keyframe-not-agreed");
+  expect(await upload(gzipSync(state))).toBe("keyframe-not-needed");
+  await time.resolve(players[2].rejoin());
+  expect(players[2].match.frame).toBe(300);
+  expect(await upload(Buffer.concat([gzipSync(state), Buffer.alloc(100_000)]), players[1])).toBe("stored");
+  await time.run(2000);
+  let bytes = 0;
+  players[2].device.onResponse = (_, { body }) => (bytes += body.length);
+  await time.resolve(players[2].rejoin());
+  expect([players[2].match.frame, bytes < 5000]).toEqual([600, true]);
+});
+
+test.each([
+  [duel, "unconfirmed"],
+  [{}, "agreed"],
+])("seats that stay connected and stop stepping do not hold the result up", async (rules, verdict) => {
+  const { players, time, untilFrame } = await startMatch({ frames: 300, rules });
+  const idle = players.splice(players.length / 2);
+  await untilFrame(280);
+  for (const { match } of idle) match.catchUp = () => {};
+  await time.run(13_000);
+  expectOneWorld(players, verdict);
+});
+
+test("two liars cannot fix the result while the others are away for a few seconds", async () => {
+  const { players, time, untilFrame, untilEnded } = await startMatch();
+  await untilFrame(100);
+  for (const { device } of players.slice(2)) device.offline = true;
+  for (const { match } of players.slice(0, 2)) match.state.endFrame = 150;
+  await time.run(7000);
+  for (const { device } of players) device.offline = false;
+  await untilEnded();
+  expectOneWorld(players);
+  expect(players[0].ending.frame).toBe(900);
+});
+
 test("a lone early claim does not end a match, and its maker is repaired", async () => {
   const { players, untilFrame, untilEnded } = await startMatch();
   await untilFrame(100);
@@ -76,7 +130,7 @@ test("a lone early claim does not end a duel while the other seat plays on", asy
   await time.run(30_000);
   expect(players.map(({ ending }) => ending)).toEqual([undefined, undefined]);
   await untilEnded();
-  expect(players[1].ending).toEqual({ verdict: "disputed", frame: 900, left: [] });
+  expect(players[1].ending).toMatchObject({ verdict: "disputed", frame: 900, left: [] });
 });
 
 test.each(["quit", "leave"])("a loser who does %s before the last frame cannot erase the result", async (how) => {

@@ -10,6 +10,7 @@ interface Entry {
 
 export class MemoryStore implements Store {
   readonly connected = true;
+  readonly nearlyFull = false;
   readonly entries = new Map<string, Entry>();
   private readonly runtime: Runtime;
   private readonly stopSweeping: () => void;
@@ -30,13 +31,14 @@ export class MemoryStore implements Store {
     return new Map(this.find(key)?.fields);
   }
 
-  async update(key: string, { expect = {}, set = {}, ttlMs }: Change): Promise<boolean> {
+  async update(key: string, { expect = {}, set = {}, dropLog, ttlMs }: Change): Promise<boolean> {
     const entry = this.find(key) ?? { fields: new Map(), log: new Writer(0), expiresMs: Number.POSITIVE_INFINITY };
     if (!holds(entry, expect)) return false;
     for (const [field, value] of Object.entries(set)) {
       if (value === null) entry.fields.delete(field);
       else entry.fields.set(field, Buffer.from(value));
     }
+    if (dropLog) entry.log.at = 0;
     if (ttlMs !== undefined) entry.expiresMs = this.runtime.now() + ttlMs;
     if (entry.fields.size > 0) this.entries.set(key, entry);
     else this.entries.delete(key);

@@ -1,11 +1,15 @@
-import { Redis, type Result } from "ioredis";
+import { Cluster, type Redis, type Result } from "ioredis";
 import { messageOf, TickmeshError } from "../../proto/errors.ts";
 import { asBuffer } from "../buffers.ts";
 import type { Logger } from "../context.ts";
 import { StartError, withoutCredentials } from "../start-error.ts";
+import { clientFor } from "./redis-url.ts";
 import type { Change, Expected, Store } from "./store.ts";
 
 const TIMEOUT_MS = 3000;
+const MEASURE_INTERVAL_MS = 2000;
+/** Past this share of its memory, the rest is kept for the matches that are running. */
+const FULL_SHARE = 0.85;
 
 // KEYS are the record and its log. ARGV is a count of expectations, that many (field, present, value) triples, and
 // then the script's own arguments, from `at`.
@@ -17,12 +21,12 @@ for _ = 1, tonumber(ARGV[1]) do
 end`;
 
 const UPDATE = `${CHECK}
-for i = at + 1, #ARGV, 3 do
+for i = at + 2, #ARGV, 3 do
   if ARGV[i + 1] == '1' then redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 2])
   else redis.call('HDEL', KEYS[1], ARGV[i]) end
 end
-if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[2])
-elseif ARGV[at] ~= '' then
+if ARGV[at + 1] == '1' or redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[2]) end
+if ARGV[at] ~= '' then
   redis.call('PEXPIRE', KEYS[1], ARGV[at])
   redis.call('PEXPIRE', KEYS[2], ARGV[at])
 end
@@ -49,46 +53,51 @@ declare module "ioredis" {
 }
 
 export async function connectRedis(url: string, log: Logger, password?: string): Promise<Store> {
-  const redis = new Redis(url, {
-    password,
-    lazyConnect: true,
-    // A command fails at once while the link is down, and is never sent twice: callers decide what to retry.
-    enableOfflineQueue: false,
-    autoResendUnfulfilledCommands: false,
-    maxRetriesPerRequest: 0,
-    commandTimeout: TIMEOUT_MS,
-    connectTimeout: TIMEOUT_MS,
-    socketTimeout: 2 * TIMEOUT_MS,
-    enableAutoPipelining: true,
-    retryStrategy: (attempt) => Math.min(50 * attempt, 500),
-    reconnectOnError: (error) => error.message.startsWith("READONLY"),
-    scripts: { updateRecord: { lua: UPDATE, numberOfKeys: 2 }, appendToLog: { lua: APPEND, numberOfKeys: 2 } },
-  });
   let failure: unknown;
   let started = false;
-  redis.on("error", (error) => {
-    if (started && !failure) log.warn({ cause: messageOf(error) }, "Lost Redis; reconnecting");
-    failure ??= error;
-  });
-  redis.on("ready", () => {
-    if (failure) log.info("Redis is back");
-    failure = undefined;
-  });
+  let redis: Redis | Cluster | undefined;
   try {
+    redis = clientFor(url, {
+      password,
+      lazyConnect: true,
+      // A command fails at once while the link is down, and is not sent twice: callers decide what to retry.
+      enableOfflineQueue: false,
+      autoResendUnfulfilledCommands: false,
+      maxRetriesPerRequest: 0,
+      commandTimeout: TIMEOUT_MS,
+      connectTimeout: TIMEOUT_MS,
+      socketTimeout: 2 * TIMEOUT_MS,
+      enableAutoPipelining: true,
+      retryStrategy: (attempt) => (started ? Math.min(50 * attempt, 500) : null),
+      reconnectOnError: (error) => error.message.startsWith("READONLY"),
+      scripts: { updateRecord: { lua: UPDATE, numberOfKeys: 2 }, appendToLog: { lua: APPEND, numberOfKeys: 2 } },
+    });
+    redis.on("error", (error: unknown) => {
+      if (started && !failure) log.warn({ cause: messageOf(error) }, "Lost Redis; reconnecting");
+      failure ??= error;
+    });
+    redis.on("ready", () => {
+      if (failure && started) log.info("Redis is back");
+      failure = undefined;
+    });
     await redis.connect();
-    await redis.ping();
+    const store = new RedisStore(redis);
+    await store.measure();
+    started = true;
+    return store;
   } catch (error) {
-    redis.disconnect();
-    throw new StartError(`Cannot reach Redis at ${withoutCredentials(url)}: ${messageOf(failure ?? error)}`);
+    redis?.disconnect();
+    const cause = (failure as { lastNodeError?: unknown } | undefined)?.lastNodeError ?? failure ?? error;
+    throw new StartError(`Cannot reach Redis at ${withoutCredentials(url)}: ${messageOf(cause)}`);
   }
-  started = true;
-  return new RedisStore(redis);
 }
 
 class RedisStore implements Store {
-  private readonly redis: Redis;
+  nearlyFull = false;
+  private readonly redis: Redis | Cluster;
+  private readonly timer = setInterval(() => this.measure().catch(() => {}), MEASURE_INTERVAL_MS).unref();
 
-  constructor(redis: Redis) {
+  constructor(redis: Redis | Cluster) {
     this.redis = redis;
   }
 
@@ -104,9 +113,13 @@ class RedisStore implements Store {
     return new Map(Object.entries(await this.redis.hgetallBuffer(key).catch(unavailable)));
   }
 
-  async update(key: string, { expect = {}, set = {}, ttlMs }: Change): Promise<boolean> {
+  async update(key: string, { expect = {}, set = {}, dropLog, ttlMs }: Change): Promise<boolean> {
     const ttl = ttlMs === undefined ? "" : Math.ceil(ttlMs);
-    return (await this.redis.updateRecord(...guarded(key, expect), ttl, ...triples(set)).catch(unavailable)) === 1;
+    return (
+      (await this.redis
+        .updateRecord(...guarded(key, expect), ttl, dropLog ? 1 : 0, ...triples(set))
+        .catch(unavailable)) === 1
+    );
   }
 
   async append(key: string, expect: Expected, offset: number, bytes: Uint8Array): Promise<number | undefined> {
@@ -118,7 +131,20 @@ class RedisStore implements Store {
     return this.redis.getrangeBuffer(logKey(key), offset, -1).catch(unavailable);
   }
 
+  /** On a cluster, the fullest shard counts. */
+  async measure(): Promise<void> {
+    const { redis } = this;
+    const ready = redis instanceof Cluster ? redis.nodes("master").filter(({ status }) => status === "ready") : [redis];
+    this.nearlyFull = (await Promise.all(ready.map((node) => node.info("memory")))).some((info) => {
+      const [used = 0, limit = 0] = ["used_memory", "maxmemory"].map((name) =>
+        Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1]),
+      );
+      return limit > 0 && used > FULL_SHARE * limit;
+    });
+  }
+
   async close(): Promise<void> {
+    clearInterval(this.timer);
     this.redis.disconnect();
   }
 }

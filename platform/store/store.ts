@@ -5,6 +5,7 @@ export interface Change {
   readonly expect?: Expected;
   /** `null` deletes a field. A record with no fields no longer exists. */
   readonly set?: Readonly<Record<string, string | Uint8Array | null>>;
+  readonly dropLog?: boolean;
   /** From now, for the record and its log. */
   readonly ttlMs?: number;
 }
@@ -25,6 +26,8 @@ export interface Store {
   append(key: string, expect: Expected, offset: number, bytes: Uint8Array): Promise<number | undefined>;
   readLog(key: string, offset: number): Promise<Uint8Array>;
   readonly connected: boolean;
+  /** It is close to its memory limit. */
+  readonly nearlyFull: boolean;
   close(): Promise<void>;
 }
 

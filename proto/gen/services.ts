@@ -61,17 +61,45 @@ export interface CreateMatchRequest {
   placement: string;
 }
 
-export interface MoveMatchRequest {
-  matchId: string;
-  fromOwner: string;
-  placement: string;
+/** A place in a match's log. */
+export interface Mark {
+  frame: number;
+  /** In bytes, from the beginning of what the store has. */
+  offset: number;
+  /** The log hash of the frames before it. */
+  hash: number;
 }
 
-export interface AbandonMatchRequest {
+export interface TakeMatchRequest {
   matchId: string;
-  /** Empty for a match that was never created: it then never can be. */
-  owner: string;
-  reason: string;
+  fromWorker: string;
+  worker: string;
+  udp: string[];
+  socket: string;
+}
+
+/** Empty where the match was not to be had. */
+export interface TakenMatch {
+  match:
+    | MatchState
+    | undefined;
+  /** A base frame, and the durable frames from it on. */
+  from: Mark | undefined;
+  frames: Uint8Array;
+}
+
+export interface ListedRoom {
+  matchId: string;
+  seats: number;
+}
+
+export interface AuditRequest {
+  worker: string;
+  rooms: ListedRoom[];
+}
+
+export interface AuditReply {
+  orphans: string[];
 }
 
 export interface FlushRequest {
@@ -87,15 +115,30 @@ export interface Chunk {
   frames: Uint8Array;
   agreed: AgreedKeyframe | undefined;
   leftSeats: number[];
-  outcome?: string | undefined;
+  outcome?:
+    | string
+    | undefined;
+  /** Where a new owner should begin to read the log, when that has changed. */
+  resume:
+    | Mark
+    | undefined;
+  /** Given after an UNKNOWN receipt: it begins the match's record and log anew. */
+  restore: Restore | undefined;
+}
+
+export interface Restore {
+  setup: string;
+  placement: string;
+  start: Mark | undefined;
 }
 
 export interface AgreedKeyframe {
-  frame: number;
-  /** Where the tail begins in the log. */
-  offset: number;
-  /** SHA-256 of the state, in hexadecimal. */
-  hash: string;
+  /** Where its tail begins. */
+  mark:
+    | Mark
+    | undefined;
+  /** Of the state, in hexadecimal. */
+  sha256: string;
 }
 
 export interface FlushReply {
@@ -118,7 +161,7 @@ export const Receipt_Status = {
   GAP: 2,
   /** FENCED - The match has another owner, or has ended. */
   FENCED: 3,
-  /** UNKNOWN - The store has no such match. */
+  /** UNKNOWN - The store has lost the match, or this owner's adoption of it. */
   UNKNOWN: 4,
 } as const;
 
@@ -140,7 +183,9 @@ export interface StoreKeyframeRequest {
 
 export interface RejoinState {
   match: MatchState | undefined;
-  frame: number;
+  from:
+    | Mark
+    | undefined;
   /** Gzipped. Absent at frame 0. */
   keyframe?: Uint8Array | undefined;
   tail: Uint8Array;
@@ -681,25 +726,25 @@ export const CreateMatchRequest: MessageFns<CreateMatchRequest> = {
   },
 };
 
-function createBaseMoveMatchRequest(): MoveMatchRequest {
-  return { matchId: "", fromOwner: "", placement: "" };
+function createBaseMark(): Mark {
+  return { frame: 0, offset: 0, hash: 0 };
 }
 
-export const MoveMatchRequest: MessageFns<MoveMatchRequest> = {
-  encode(message: MoveMatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.matchId !== "") {
-      writer.uint32(10).string(message.matchId);
+export const Mark: MessageFns<Mark> = {
+  encode(message: Mark, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.frame !== 0) {
+      writer.uint32(8).uint32(message.frame);
     }
-    if (message.fromOwner !== "") {
-      writer.uint32(18).string(message.fromOwner);
+    if (message.offset !== 0) {
+      writer.uint32(16).uint32(message.offset);
     }
-    if (message.placement !== "") {
-      writer.uint32(26).string(message.placement);
+    if (message.hash !== 0) {
+      writer.uint32(24).uint32(message.hash);
     }
     return writer;
   },
 
-  decode(input: BinaryReader | Uint8Array, length?: number): MoveMatchRequest {
+  decode(input: BinaryReader | Uint8Array, length?: number): Mark {
     const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
     const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
     if (previousRecursionDepth >= 100) {
@@ -708,32 +753,32 @@ export const MoveMatchRequest: MessageFns<MoveMatchRequest> = {
     (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
     try {
       const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseMoveMatchRequest();
+      const message = createBaseMark();
       while (reader.pos < end) {
         const tag = reader.uint32();
         switch (tag >>> 3) {
           case 1: {
-            if (tag !== 10) {
+            if (tag !== 8) {
               break;
             }
 
-            message.matchId = reader.string();
+            message.frame = reader.uint32();
             continue;
           }
           case 2: {
-            if (tag !== 18) {
+            if (tag !== 16) {
               break;
             }
 
-            message.fromOwner = reader.string();
+            message.offset = reader.uint32();
             continue;
           }
           case 3: {
-            if (tag !== 26) {
+            if (tag !== 24) {
               break;
             }
 
-            message.placement = reader.string();
+            message.hash = reader.uint32();
             continue;
           }
         }
@@ -749,25 +794,31 @@ export const MoveMatchRequest: MessageFns<MoveMatchRequest> = {
   },
 };
 
-function createBaseAbandonMatchRequest(): AbandonMatchRequest {
-  return { matchId: "", owner: "", reason: "" };
+function createBaseTakeMatchRequest(): TakeMatchRequest {
+  return { matchId: "", fromWorker: "", worker: "", udp: [], socket: "" };
 }
 
-export const AbandonMatchRequest: MessageFns<AbandonMatchRequest> = {
-  encode(message: AbandonMatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+export const TakeMatchRequest: MessageFns<TakeMatchRequest> = {
+  encode(message: TakeMatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.matchId !== "") {
       writer.uint32(10).string(message.matchId);
     }
-    if (message.owner !== "") {
-      writer.uint32(18).string(message.owner);
+    if (message.fromWorker !== "") {
+      writer.uint32(18).string(message.fromWorker);
     }
-    if (message.reason !== "") {
-      writer.uint32(26).string(message.reason);
+    if (message.worker !== "") {
+      writer.uint32(26).string(message.worker);
+    }
+    for (const v of message.udp) {
+      writer.uint32(34).string(v!);
+    }
+    if (message.socket !== "") {
+      writer.uint32(42).string(message.socket);
     }
     return writer;
   },
 
-  decode(input: BinaryReader | Uint8Array, length?: number): AbandonMatchRequest {
+  decode(input: BinaryReader | Uint8Array, length?: number): TakeMatchRequest {
     const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
     const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
     if (previousRecursionDepth >= 100) {
@@ -776,7 +827,7 @@ export const AbandonMatchRequest: MessageFns<AbandonMatchRequest> = {
     (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
     try {
       const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseAbandonMatchRequest();
+      const message = createBaseTakeMatchRequest();
       while (reader.pos < end) {
         const tag = reader.uint32();
         switch (tag >>> 3) {
@@ -793,7 +844,7 @@ export const AbandonMatchRequest: MessageFns<AbandonMatchRequest> = {
               break;
             }
 
-            message.owner = reader.string();
+            message.fromWorker = reader.string();
             continue;
           }
           case 3: {
@@ -801,7 +852,251 @@ export const AbandonMatchRequest: MessageFns<AbandonMatchRequest> = {
               break;
             }
 
-            message.reason = reader.string();
+            message.worker = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.udp.push(reader.string());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.socket = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseTakenMatch(): TakenMatch {
+  return { match: undefined, from: undefined, frames: new Uint8Array(0) };
+}
+
+export const TakenMatch: MessageFns<TakenMatch> = {
+  encode(message: TakenMatch, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.match !== undefined) {
+      MatchState.encode(message.match, writer.uint32(10).fork()).join();
+    }
+    if (message.from !== undefined) {
+      Mark.encode(message.from, writer.uint32(18).fork()).join();
+    }
+    if (message.frames.length !== 0) {
+      writer.uint32(26).bytes(message.frames);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): TakenMatch {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTakenMatch();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.match = MatchState.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.from = Mark.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.frames = reader.bytes();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseListedRoom(): ListedRoom {
+  return { matchId: "", seats: 0 };
+}
+
+export const ListedRoom: MessageFns<ListedRoom> = {
+  encode(message: ListedRoom, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.matchId !== "") {
+      writer.uint32(10).string(message.matchId);
+    }
+    if (message.seats !== 0) {
+      writer.uint32(16).uint32(message.seats);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ListedRoom {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseListedRoom();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.matchId = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.seats = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseAuditRequest(): AuditRequest {
+  return { worker: "", rooms: [] };
+}
+
+export const AuditRequest: MessageFns<AuditRequest> = {
+  encode(message: AuditRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.worker !== "") {
+      writer.uint32(10).string(message.worker);
+    }
+    for (const v of message.rooms) {
+      ListedRoom.encode(v!, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): AuditRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAuditRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.worker = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.rooms.push(ListedRoom.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseAuditReply(): AuditReply {
+  return { orphans: [] };
+}
+
+export const AuditReply: MessageFns<AuditReply> = {
+  encode(message: AuditReply, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.orphans) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): AuditReply {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAuditReply();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.orphans.push(reader.string());
             continue;
           }
         }
@@ -883,6 +1178,8 @@ function createBaseChunk(): Chunk {
     agreed: undefined,
     leftSeats: [],
     outcome: undefined,
+    resume: undefined,
+    restore: undefined,
   };
 }
 
@@ -912,6 +1209,12 @@ export const Chunk: MessageFns<Chunk> = {
     }
     if (message.outcome !== undefined) {
       writer.uint32(58).string(message.outcome);
+    }
+    if (message.resume !== undefined) {
+      Mark.encode(message.resume, writer.uint32(66).fork()).join();
+    }
+    if (message.restore !== undefined) {
+      Restore.encode(message.restore, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -995,6 +1298,90 @@ export const Chunk: MessageFns<Chunk> = {
             message.outcome = reader.string();
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.resume = Mark.decode(reader, reader.uint32());
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.restore = Restore.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseRestore(): Restore {
+  return { setup: "", placement: "", start: undefined };
+}
+
+export const Restore: MessageFns<Restore> = {
+  encode(message: Restore, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.setup !== "") {
+      writer.uint32(10).string(message.setup);
+    }
+    if (message.placement !== "") {
+      writer.uint32(18).string(message.placement);
+    }
+    if (message.start !== undefined) {
+      Mark.encode(message.start, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Restore {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRestore();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.setup = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.placement = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.start = Mark.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1009,19 +1396,16 @@ export const Chunk: MessageFns<Chunk> = {
 };
 
 function createBaseAgreedKeyframe(): AgreedKeyframe {
-  return { frame: 0, offset: 0, hash: "" };
+  return { mark: undefined, sha256: "" };
 }
 
 export const AgreedKeyframe: MessageFns<AgreedKeyframe> = {
   encode(message: AgreedKeyframe, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.frame !== 0) {
-      writer.uint32(8).uint32(message.frame);
+    if (message.mark !== undefined) {
+      Mark.encode(message.mark, writer.uint32(10).fork()).join();
     }
-    if (message.offset !== 0) {
-      writer.uint32(16).uint32(message.offset);
-    }
-    if (message.hash !== "") {
-      writer.uint32(26).string(message.hash);
+    if (message.sha256 !== "") {
+      writer.uint32(18).string(message.sha256);
     }
     return writer;
   },
@@ -1040,27 +1424,19 @@ export const AgreedKeyframe: MessageFns<AgreedKeyframe> = {
         const tag = reader.uint32();
         switch (tag >>> 3) {
           case 1: {
-            if (tag !== 8) {
+            if (tag !== 10) {
               break;
             }
 
-            message.frame = reader.uint32();
+            message.mark = Mark.decode(reader, reader.uint32());
             continue;
           }
           case 2: {
-            if (tag !== 16) {
+            if (tag !== 18) {
               break;
             }
 
-            message.offset = reader.uint32();
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.hash = reader.string();
+            message.sha256 = reader.string();
             continue;
           }
         }
@@ -1259,7 +1635,7 @@ export const StoreKeyframeRequest: MessageFns<StoreKeyframeRequest> = {
 };
 
 function createBaseRejoinState(): RejoinState {
-  return { match: undefined, frame: 0, keyframe: undefined, tail: new Uint8Array(0) };
+  return { match: undefined, from: undefined, keyframe: undefined, tail: new Uint8Array(0) };
 }
 
 export const RejoinState: MessageFns<RejoinState> = {
@@ -1267,8 +1643,8 @@ export const RejoinState: MessageFns<RejoinState> = {
     if (message.match !== undefined) {
       MatchState.encode(message.match, writer.uint32(10).fork()).join();
     }
-    if (message.frame !== 0) {
-      writer.uint32(16).uint32(message.frame);
+    if (message.from !== undefined) {
+      Mark.encode(message.from, writer.uint32(18).fork()).join();
     }
     if (message.keyframe !== undefined) {
       writer.uint32(26).bytes(message.keyframe);
@@ -1301,11 +1677,11 @@ export const RejoinState: MessageFns<RejoinState> = {
             continue;
           }
           case 2: {
-            if (tag !== 16) {
+            if (tag !== 18) {
               break;
             }
 
-            message.frame = reader.uint32();
+            message.from = Mark.decode(reader, reader.uint32());
             continue;
           }
           case 3: {
@@ -1385,6 +1761,7 @@ export const SnapshotsDefinition = {
   name: "Snapshots",
   fullName: "tickmesh.internal.v1.Snapshots",
   methods: {
+    /** Stores a new match, and lists it under the worker that is to take it. */
     createMatch: {
       name: "CreateMatch",
       requestType: CreateMatchRequest as typeof CreateMatchRequest,
@@ -1393,21 +1770,21 @@ export const SnapshotsDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Hands a match to a new owner, if it still has the one before. */
-    moveMatch: {
-      name: "MoveMatch",
-      requestType: MoveMatchRequest as typeof MoveMatchRequest,
+    /** Makes sure that a match which has not been created never will be. */
+    voidMatch: {
+      name: "VoidMatch",
+      requestType: MatchName as typeof MatchName,
       requestStream: false,
       responseType: Empty as typeof Empty,
       responseStream: false,
       options: {},
     },
-    /** Ends a match that has no room, if its owner is still the one named. */
-    abandonMatch: {
-      name: "AbandonMatch",
-      requestType: AbandonMatchRequest as typeof AbandonMatchRequest,
+    /** Makes the caller the owner, in a new epoch, if the match still belongs to the worker named. */
+    takeMatch: {
+      name: "TakeMatch",
+      requestType: TakeMatchRequest as typeof TakeMatchRequest,
       requestStream: false,
-      responseType: Empty as typeof Empty,
+      responseType: TakenMatch as typeof TakenMatch,
       responseStream: false,
       options: {},
     },
@@ -1426,6 +1803,15 @@ export const SnapshotsDefinition = {
       requestType: FlushRequest as typeof FlushRequest,
       requestStream: false,
       responseType: FlushReply as typeof FlushReply,
+      responseStream: false,
+      options: {},
+    },
+    /** Lists the rooms that a worker has, and answers with those that it is listed for and lacks. */
+    audit: {
+      name: "Audit",
+      requestType: AuditRequest as typeof AuditRequest,
+      requestStream: false,
+      responseType: AuditReply as typeof AuditReply,
       responseStream: false,
       options: {},
     },

@@ -2,9 +2,9 @@ import { encode } from "@msgpack/msgpack";
 import { infoOf, type Match, readMatch } from "../../platform/records.ts";
 import type { SnapshotApi } from "../../platform/services.ts";
 import { Waiters } from "../../platform/waiters.ts";
-import { FrameLog } from "../../proto/frame-log.ts";
+import { FrameLog, type History } from "../../proto/frame-log.ts";
 import type { RejoinState } from "../../proto/gen/services.ts";
-import type { Rejoin } from "../../proto/match.ts";
+import { fenceOf, type Rejoin } from "../../proto/match.ts";
 import type { Runtime } from "../../proto/runtime.ts";
 import { ReadCache } from "./read-cache.ts";
 
@@ -15,33 +15,30 @@ const REJOIN_TTL_MS = 10_000;
 const STORM_GAP_MS = 1500;
 const HOLD_MS = 5000;
 
-/** Where a client stands that still has its state. */
-export interface Position {
-  readonly frame: number;
-  readonly hash: number;
-}
-
 /** One read of a match's keyframe and tail, encoded once for all its seats. */
 class RejoinAnswer {
   readonly whole: Uint8Array;
+  readonly fence: string;
   outdated = false;
   askedMs = 0;
   private readonly match: string;
-  private readonly frame: number;
+  private readonly from: History;
   private readonly tail: Uint8Array;
 
-  constructor({ match, frame, keyframe, tail }: RejoinState) {
-    this.match = JSON.stringify(infoOf(readMatch(match!)));
-    this.frame = frame;
-    this.whole = pack({ match: this.match, frame, continues: false, keyframe, tail });
+  constructor({ match, from, keyframe, tail }: RejoinState) {
+    const info = infoOf(readMatch(match!));
+    this.match = JSON.stringify(info);
+    this.fence = fenceOf(info.owner);
+    this.from = { frame: from!.frame, hash: from!.hash };
+    this.whole = pack({ match: this.match, ...this.from, continues: false, keyframe, tail });
     // The tail is the encoding's last value. A view of it there lets go of the message that it came in.
     this.tail = this.whole.subarray(this.whole.length - tail.length);
   }
 
-  after({ frame, hash }: Position): Uint8Array {
-    const known = FrameLog.fromTail(this.frame, this.tail, frame);
-    if (frame <= this.frame || known.nextFrame !== frame || known.hash !== hash) return this.whole;
-    return pack({ match: this.match, frame, continues: true, tail: this.tail.subarray(known.queue.end) });
+  after(head: History): Uint8Array {
+    const log = new FrameLog(this.from, this.tail);
+    if (!log.follows(head)) return this.whole;
+    return pack({ match: this.match, ...head, continues: true, tail: this.tail.subarray(log.seek(head.frame).offset) });
   }
 }
 
@@ -66,8 +63,9 @@ export class Matches {
       sizeOf: ({ setup }) => 1024 * setup.seats.length,
       read: async (matchId) => {
         const match = readMatch(await snapshots.readMatch({ matchId }));
-        // The news of the end may have been lost on the bus.
-        if (match.outcome) this.answers.forget(matchId);
+        // The news may have been lost on the bus.
+        const fence = this.answers.peek(matchId)?.fence;
+        if (match.outcome || (fence && fence !== fenceOf(match.placement.owner))) this.answers.forget(matchId);
         return match;
       },
     });
@@ -83,13 +81,14 @@ export class Matches {
     return this.records.get(matchId);
   }
 
-  /** Answers when the match has ended or has an owner after `epoch`, or else after a few seconds. */
-  watch(matchId: string, epoch: number): Promise<Match> {
-    const changed = ({ outcome, placement }: Match): boolean => outcome !== undefined || placement.owner.epoch > epoch;
+  /** Answers when the match has ended or has another owner than `fence`, or else after a few seconds. */
+  watch(matchId: string, fence: string | undefined): Promise<Match> {
+    const changed = ({ outcome, placement }: Match): boolean =>
+      outcome !== undefined || fenceOf(placement.owner) !== fence;
     return this.waiters.hold(matchId, HOLD_MS, () => this.read(matchId), changed);
   }
 
-  async rejoin(matchId: string, position: Position | undefined): Promise<Uint8Array> {
+  async rejoin(matchId: string, position: History | undefined): Promise<Uint8Array> {
     const cached = this.answers.peek(matchId);
     if (cached?.outdated && this.runtime.now() - cached.askedMs > STORM_GAP_MS) this.answers.forget(matchId);
     const answer = await this.answers.get(matchId);

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import type { Mail } from "../../platform/mail.ts";
 import { queueName, text } from "../../platform/queue-rules.ts";
@@ -22,6 +23,9 @@ const MAX_SEAT_DATA_DEPTH = 32;
 /** Gzip can make a state that does not compress a little larger. */
 const MAX_UPLOAD_BYTES = MAX_STATE_BYTES + 64 * 1024;
 
+/** In a minute. Each costs the snapshot service an unpacking. */
+const MAX_BAD_UPLOADS = 5;
+
 const count = z
   .string()
   .regex(/^\d{1,10}$/, "Expected a whole number")
@@ -45,7 +49,7 @@ const ticketBody = z.strictObject({
     .transform((value) => JSON.stringify(value ?? null))
     .refine((value) => Buffer.byteLength(value) <= MAX_SEAT_DATA_BYTES, `Over ${MAX_SEAT_DATA_BYTES} bytes as JSON`),
 });
-const watchQuery = z.object({ epoch: count.optional() });
+const watchQuery = z.object({ owner: z.string().max(32).optional() });
 const rejoinQuery = z.object({ frame: count.optional(), hash: count.optional() });
 const keyframeParams = z.object({ frame: count });
 
@@ -109,12 +113,13 @@ export function playerRoutes({ runtime, login, queues, seatKey, matchmaker, admi
 
 /** What a seat does with its token. */
 export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, hold }: RouteParts): Route[] {
+  const badUploads = new LRUCache<string, number>({ max: 10_000, ttl: 60_000, ttlResolution: 0, perf: runtime });
   return [
     route("GET", "/v1/matches/:match", async (exchange) => {
       const { matchId } = seatOf(exchange, seatKey, runtime);
-      const { epoch = 0 } = parseRequest(watchQuery, exchange.query);
+      const { owner } = parseRequest(watchQuery, exchange.query);
       hold(exchange);
-      return json(infoOf(await matches.watch(matchId, epoch)));
+      return json(infoOf(await matches.watch(matchId, owner)));
     }),
     route("GET", "/v1/matches/:match/rejoin", async (exchange) => {
       const { matchId, seat } = seatOf(exchange, seatKey, runtime);
@@ -130,18 +135,26 @@ export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, 
     route("PUT", "/v1/matches/:match/keyframes/:frame", async (exchange) => {
       const { matchId, seat } = seatOf(exchange, seatKey, runtime);
       const { frame } = parseRequest(keyframeParams, exchange.params);
-      const entrant = await admit("upload", `${matchId}:${seat}`, exchange);
+      const key = `${matchId}:${seat}`;
+      if ((badUploads.get(key) ?? 0) >= MAX_BAD_UPLOADS)
+        throw new TickmeshError("keyframe-not-needed", "This seat has sent too many bad keyframes lately");
+      const entrant = await admit("upload", key, exchange);
       entrant.transferBytes = Math.min(exchange.bodyBytes ?? MAX_UPLOAD_BYTES, MAX_UPLOAD_BYTES);
       const gzipped = await exchange.body(MAX_UPLOAD_BYTES);
-      return json(await snapshots.storeKeyframe({ matchId, frame, gzipped }));
+      try {
+        return json(await snapshots.storeKeyframe({ matchId, frame, gzipped }));
+      } catch (error) {
+        if (error instanceof TickmeshError && !error.retryable) badUploads.set(key, (badUploads.get(key) ?? 0) + 1);
+        throw error;
+      }
     }),
     route("POST", "/v1/matches/:match/leave", async (exchange) => {
       const token = seatOf(exchange, seatKey, runtime);
       const { matchId, seat } = token;
       hold(exchange);
       const { placement, outcome } = await matches.read(matchId);
-      if (!outcome && (await mail.askWorker(placement.owner.worker, { type: "leave", matchId, seat })) === "full")
-        throw new TickmeshError("busy", "The room's mailbox is full; try again");
+      if (!outcome && (await mail.askWorker(placement.owner.worker, { type: "leave", matchId, seat })) === "later")
+        throw new TickmeshError("busy", "The room cannot take that now; try again");
       return json(await snapshots.releaseSeat(token));
     }),
   ];

@@ -2,6 +2,7 @@ import type { Config } from "../../platform/config.ts";
 import type { Context } from "../../platform/context.ts";
 import { censusTopic, loadTopic, type Mail, ticketTopic } from "../../platform/mail.ts";
 import type { QueueRules } from "../../platform/queue-rules.ts";
+import { Roster } from "../../platform/roster.ts";
 import type { MatchmakerApi, SnapshotApi } from "../../platform/services.ts";
 import type { Store } from "../../platform/store/store.ts";
 import { Waiters } from "../../platform/waiters.ts";
@@ -10,7 +11,7 @@ import { every } from "../../proto/runtime.ts";
 import { formGroups } from "./matcher.ts";
 import { Placer } from "./placer.ts";
 import { Pool } from "./pool.ts";
-import { Roster } from "./roster.ts";
+import { SWEEP_INTERVAL_MS, Sweeper } from "./sweeper.ts";
 import { createTickets } from "./tickets.ts";
 
 const PASS_CHECK_MS = 25;
@@ -31,6 +32,7 @@ export class Matchmaker {
   private readonly context: Context;
   private readonly queues: ReadonlyMap<string, QueueRules>;
   private readonly roster = new Roster();
+  private readonly store: Store;
   private readonly pool: Pool;
   private readonly placer: Placer;
   private readonly stops: (() => void)[];
@@ -41,9 +43,11 @@ export class Matchmaker {
     const { runtime } = context;
     const waiters = new Waiters(runtime);
     this.context = context;
+    this.store = store;
     this.queues = new Map(Object.entries(config.queues));
     this.pool = new Pool(store, runtime);
-    this.placer = new Placer(context, { store, mail, snapshots, pool: this.pool, roster: this.roster });
+    this.placer = new Placer(context, { store, mail, snapshots, pool: this.pool });
+    const sweeper = new Sweeper(context, { store, mail, roster: this.roster });
     this.api = createTickets({
       runtime,
       store,
@@ -60,6 +64,7 @@ export class Matchmaker {
         else for (const id of ids) waiters.wake(id);
       }),
       every(runtime, PASS_CHECK_MS, () => void this.passIfDue()),
+      every(runtime, SWEEP_INTERVAL_MS, () => void sweeper.sweep().catch(this.report)),
       () => waiters.wakeAll(),
     ];
     mail.publish(censusTopic, null);
@@ -75,7 +80,7 @@ export class Matchmaker {
 
   private async passIfDue(): Promise<void> {
     const nowMs = this.context.runtime.now();
-    if (this.passing || nowMs < this.passDueMs) return;
+    if (this.passing || nowMs < this.passDueMs || this.store.nearlyFull) return;
     this.passing = true;
     this.passDueMs = nowMs + IDLE_PASS_MS;
     await this.pass().catch(this.report);
@@ -87,7 +92,7 @@ export class Matchmaker {
     const groups = formGroups(await this.pool.read(), this.queues).values();
     const placeInTurn = async (): Promise<void> => {
       for (const group of groups) {
-        const worker = this.roster.reserve(group.tickets.length, this.context.runtime.now());
+        const worker = this.roster.reserveNew(group.tickets.length, this.context.runtime.now());
         if (worker && (await this.placer.place(group, worker).catch(this.report)) === false) this.passDueMs = 0;
       }
     };
@@ -96,6 +101,6 @@ export class Matchmaker {
 
   /** The adapters log an outage once, so only the unexpected is logged here. */
   private readonly report = (error: unknown): void => {
-    if (!(error instanceof TickmeshError)) this.context.log.error({ err: error }, "A matching pass failed");
+    if (!(error instanceof TickmeshError)) this.context.log.error({ err: error }, "A pass failed");
   };
 }

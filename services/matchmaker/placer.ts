@@ -1,27 +1,25 @@
-// Turns a group of tickets into a match with a room. The steps, any of which may be the last:
+// Turns a group of tickets into a match. The steps, any of which may be the last:
 //
 //   1. each player's claim becomes a seat that is being placed
-//   2. the match's record is created
-//   3. a worker creates the room
-//   4. each claim is confirmed, and its player is told
+//   2. the match's record is created, and listed under a worker
+//   3. that worker is told, and each claim is confirmed
 //
-// A claim that is left between 1 and 4 is finished or undone by whoever next looks at it; the record decides which.
+// A claim that is left half way is finished or undone by whoever next looks at it; the record decides which. Once there
+// is a record, the directory sees to it that the match gets a room, whatever becomes of this worker or of the message.
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { dropClaim, readClaim, type StoredClaim, swapClaim, type Ticket } from "../../platform/claims.ts";
 import type { Context } from "../../platform/context.ts";
-import { type Mail, ticketTopic, type WorkerLoad } from "../../platform/mail.ts";
-import { fenceOf, type Match, type Placement, readMatch, type Setup } from "../../platform/records.ts";
-import { leaseKey, type SnapshotApi } from "../../platform/services.ts";
-import { readText, type Store } from "../../platform/store/store.ts";
+import { type Mail, ticketTopic, type WorkerLoad, workerTopic } from "../../platform/mail.ts";
+import { type Match, type Placement, readMatch, type Setup } from "../../platform/records.ts";
+import type { SnapshotApi } from "../../platform/services.ts";
+import type { Store } from "../../platform/store/store.ts";
 import { hasCode } from "../../proto/errors.ts";
 import { randomUint32 } from "../../proto/runtime.ts";
 import type { Group } from "./matcher.ts";
 import { type Pool, TICKET_TTL_MS } from "./pool.ts";
-import type { Roster } from "./roster.ts";
 
 /** A placement that has taken longer has lost its matchmaker. */
 const PLACEMENT_MS = 5000;
-const MAX_WORKERS_TRIED = 3;
 /** Records outlive the longest match by this much. */
 const EXPIRY_SLACK_MS = 60 * 60_000;
 
@@ -30,7 +28,6 @@ export interface PlacerParts {
   readonly mail: Mail;
   readonly snapshots: SnapshotApi;
   readonly pool: Pool;
-  readonly roster: Roster;
 }
 
 export class Placer {
@@ -53,9 +50,11 @@ export class Placer {
       await this.settle(setup, false);
       return false;
     }
-    const placement = placementOn(worker, 1);
+    const { id, udp, socket } = worker;
+    const placement: Placement = { v: 1, owner: { epoch: 0, worker: id }, udp, socket };
     await this.parts.snapshots.createMatch({ setup: JSON.stringify(setup), placement: JSON.stringify(placement) });
-    await this.settle(setup, await this.createRoom(setup, placement));
+    this.parts.mail.publish(workerTopic(id), { type: "adopt", matchId: setup.id, from: id });
+    await this.settle(setup, true);
     return true;
   }
 
@@ -63,29 +62,24 @@ export class Placer {
   async claimOf(account: string): Promise<StoredClaim | undefined> {
     const { store, snapshots } = this.parts;
     const claim = await readClaim(store, account);
-    const { seat, placingSinceMs = Number.POSITIVE_INFINITY } = claim ?? {};
-    if (!seat || this.context.runtime.wallMs() - placingSinceMs < PLACEMENT_MS) return claim;
-    // If the record does not exist yet, this makes sure that it never will.
-    await snapshots.abandonMatch({ matchId: seat.matchId, owner: "", reason: "not-placed" });
-    const match = await this.find(seat.matchId);
-    if (!match) await this.settleClaim(account, seat.matchId, false);
-    else if (match.outcome) await this.settle(match.setup, match.outcome.reason !== "not-placed");
-    else await this.settle(match.setup, await this.createRoom(match.setup, match.placement));
+    const { seat, placingSinceMs } = claim ?? {};
+    // A wall clock that jumps either way only makes this early, which is safe.
+    if (
+      !seat ||
+      placingSinceMs === undefined ||
+      Math.abs(this.context.runtime.wallMs() - placingSinceMs) < PLACEMENT_MS
+    )
+      return claim;
+    await snapshots.voidMatch(seat);
+    await this.settleClaim(account, seat.matchId, (await this.find(seat.matchId)) !== undefined);
     return readClaim(store, account);
   }
 
-  /** Frees a seat whose match is over, or whose worker has neither a lease nor an answer. Returns whether it did. */
+  /** Frees a seat whose match is over, in case that was cut short at its end. Returns whether it did. */
   async releaseIfOver(claim: StoredClaim, matchId: string): Promise<boolean> {
-    const { store, mail, snapshots } = this.parts;
     const match = await this.find(matchId);
-    if (match && !match.outcome) {
-      const { owner } = match.placement;
-      if (!mail.connected || (await readText(store, leaseKey(owner.worker), ["v"]))[0]) return false;
-      if ((await mail.askWorker(owner.worker, { type: "find", matchId }).catch(() => undefined)) === "done")
-        return false;
-      await snapshots.abandonMatch({ matchId, owner: fenceOf(owner), reason: "worker-lost" });
-    }
-    await dropClaim(store, claim);
+    if (match && !match.outcome) return false;
+    await dropClaim(this.parts.store, claim);
     return true;
   }
 
@@ -132,27 +126,6 @@ export class Placer {
     return (await swapClaim(store, claim, placing, expiresMs - nowMs)) !== undefined;
   }
 
-  /** A retry keeps the match's id and takes a new epoch, so a room that answered too late is fenced out. */
-  private async createRoom(setup: Setup, first: Placement): Promise<boolean> {
-    const { mail, snapshots, roster } = this.parts;
-    for (let placement = first, tries = 1; ; tries++) {
-      const { owner } = placement;
-      const reply = await mail
-        .askWorker(owner.worker, { type: "create", setup, epoch: owner.epoch })
-        .catch(() => undefined);
-      if (reply === "done") return true;
-      roster.forget(owner.worker);
-      const next =
-        tries < MAX_WORKERS_TRIED ? roster.reserve(setup.seats.length, this.context.runtime.now()) : undefined;
-      if (!next) {
-        await snapshots.abandonMatch({ matchId: setup.id, owner: fenceOf(owner), reason: "not-placed" });
-        return (await this.find(setup.id))?.outcome?.reason !== "not-placed";
-      }
-      placement = placementOn(next, owner.epoch + 1);
-      await snapshots.moveMatch({ matchId: setup.id, fromOwner: fenceOf(owner), placement: JSON.stringify(placement) });
-    }
-  }
-
   private async settle({ id, seats }: Setup, placed: boolean): Promise<void> {
     const settled = await Promise.all(seats.map(({ account }) => this.settleClaim(account, id, placed)));
     const tickets = settled.filter((ticket) => ticket !== undefined);
@@ -170,8 +143,4 @@ export class Placer {
     else if (await swapClaim(store, claim, { v, ticket }, TICKET_TTL_MS)) await pool.put(ticket);
     return ticket;
   }
-}
-
-function placementOn({ id, udp, socket }: WorkerLoad, epoch: number): Placement {
-  return { v: 1, owner: { epoch, worker: id }, udp, socket };
 }

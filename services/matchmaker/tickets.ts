@@ -43,6 +43,7 @@ export function createTickets({ runtime, store, mail, pool, placer, waiters, que
         );
       }
       if (!mail.connected) throw new TickmeshError("unavailable", "The matchmaker cannot reach its workers; try again");
+      if (store.nearlyFull) throw new TickmeshError("busy", "The store is nearly full, so no match can be made now");
       for (;;) {
         const old = await placer.claimOf(request.account);
         if (old?.ticket.id === id) return stateOf(old);

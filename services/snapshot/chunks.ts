@@ -1,34 +1,51 @@
 import { releaseSeat } from "../../platform/claims.ts";
-import { type Mail, matchTopic } from "../../platform/mail.ts";
-import { fenceOf, readSetup } from "../../platform/records.ts";
+import { unlistRoom } from "../../platform/directory.ts";
+import { matchTopic } from "../../platform/mail.ts";
+import { ENDED_TTL_MS, readSetup } from "../../platform/records.ts";
 import { readText, type Store } from "../../platform/store/store.ts";
-import { type AgreedKeyframe, type Chunk, type Receipt, Receipt_Status as Status } from "../../proto/gen/services.ts";
-import { ENDED_TTL_MS, endedFence, matchKey, readKeyframes } from "./match-key.ts";
+import { type Chunk, type Receipt, Receipt_Status as Status } from "../../proto/gen/services.ts";
+import { fenceOf } from "../../proto/match.ts";
+import { endedFence, type Keyframe, matchKey, readKeyframes } from "./match-key.ts";
+import { isOutdated, restoreMatch } from "./ownership.ts";
+import type { Writing } from "./writing.ts";
 
 /** An upload may still be on its way when the next keyframes are agreed. */
 const AGREED_KEPT = 4;
 
+export const receipt = (status: Receipt["status"], logBytes = 0, keyframe = 0): Receipt => ({
+  status,
+  logBytes,
+  keyframe,
+});
+
 /** Writes one room's chunk. Each step is fenced by the owner and safe to repeat. */
-export async function storeChunk(store: Store, mail: Mail, worker: string, chunk: Chunk): Promise<Receipt> {
-  const { matchId, offset, frames, agreed, leftSeats, outcome } = chunk;
+export async function storeChunk(parts: Writing, worker: string, chunk: Chunk): Promise<Receipt> {
+  const { store, mail } = parts;
+  const { matchId, epoch, offset, frames, agreed, resume, leftSeats, outcome } = chunk;
   const key = matchKey(matchId);
-  const owner = fenceOf({ epoch: chunk.epoch, worker });
-  const receipt = (status: Receipt["status"], logBytes = 0, keyframe = 0): Receipt => ({ status, logBytes, keyframe });
+  const owner = fenceOf({ epoch, worker });
+  if (chunk.restore) await restoreMatch(parts, chunk.restore, leftSeats);
   let logBytes = await store.append(key, { owner }, offset, frames);
   if (logBytes === undefined) {
     const [actual] = await readText(store, key, ["owner"]);
-    if (outcome === undefined || actual !== endedFence(owner)) return receipt(actual ? Status.FENCED : Status.UNKNOWN);
+    if (actual === owner) return receipt(Status.FAILED);
+    if (isOutdated(actual, epoch)) return receipt(Status.UNKNOWN);
+    if (outcome === undefined || actual !== endedFence(owner)) return receipt(Status.FENCED);
     // This chunk was stored before, and its receipt was lost.
     logBytes = offset + frames.length;
   } else if (logBytes < offset) return receipt(Status.GAP, logBytes);
   else if (outcome !== undefined) {
     const set = { owner: endedFence(owner), outcome };
-    if (!(await store.update(key, { expect: { owner }, set, ttlMs: ENDED_TTL_MS }))) return receipt(Status.FENCED);
+    if (!(await store.update(key, { expect: { owner }, set, ttlMs: ENDED_TTL_MS }))) return receipt(Status.FAILED);
   }
-  const keyframe = agreed ? await noteAgreed(store, key, owner, agreed) : 0;
+  if (resume) await store.update(key, { expect: { owner }, set: { resume: JSON.stringify(resume) } });
+  const keyframe = agreed ? await noteAgreed(store, key, owner, agreed as Keyframe) : 0;
   if (outcome !== undefined || leftSeats.length > 0)
     await releaseSeats(store, matchId, outcome ? undefined : leftSeats);
-  if (outcome !== undefined) mail.publish(matchTopic, { matchId, change: "outcome" });
+  if (outcome !== undefined) {
+    await unlistRoom(store, worker, matchId);
+    mail.publish(matchTopic, { matchId, change: "outcome" });
+  }
   return receipt(Status.STORED, logBytes, keyframe);
 }
 
@@ -40,12 +57,12 @@ export async function releaseSeats(store: Store, matchId: string, seats?: readon
 }
 
 /** Returns the frame of the newest stored keyframe. */
-async function noteAgreed(store: Store, key: string, owner: string, agreed: AgreedKeyframe): Promise<number> {
+async function noteAgreed(store: Store, key: string, owner: string, agreed: Keyframe): Promise<number> {
   const [known = [], stored = []] = (await readText(store, key, ["agreed", "keyframes"])).map(readKeyframes);
-  if (known[0]?.frame !== agreed.frame)
+  if (known[0]?.mark.frame !== agreed.mark.frame)
     await store.update(key, {
       expect: { owner },
       set: { agreed: JSON.stringify([agreed, ...known].slice(0, AGREED_KEPT)) },
     });
-  return stored[0]?.frame ?? 0;
+  return stored[0]?.mark.frame ?? 0;
 }

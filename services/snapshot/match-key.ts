@@ -2,21 +2,27 @@
 //
 //   setup, placement, outcome   JSON; see platform/records.ts
 //   owner                       the fence: `epoch:worker`, after `ended:` once there is an outcome
+//   start                       JSON: the mark at which the log begins, where the store lost what came before
+//   resume                      JSON: the mark from which a new owner reads
 //   agreed                      JSON: the last few keyframes that the seats agreed on
 //   keyframes                   JSON: the two newest of those that were uploaded
 //   state:<frame>               the gzipped state of each
 import { TickmeshError } from "../../proto/errors.ts";
-import type { AgreedKeyframe } from "../../proto/gen/services.ts";
+import type { AgreedKeyframe, Mark } from "../../proto/gen/services.ts";
 
 export const matchKey = (matchId: string): string => `tickmesh:match:{${matchId}}`;
 export const stateField = (frame: number): string => `state:${frame}`;
 export const endedFence = (fence: string): string => `ended:${fence}`;
 
-/** How long a match can be read after its end, for seats that missed it. */
-export const ENDED_TTL_MS = 15 * 60_000;
+export interface Keyframe extends AgreedKeyframe {
+  mark: Mark;
+}
 
 /** Newest first. */
-export const readKeyframes = (field: string | undefined): AgreedKeyframe[] => JSON.parse(field ?? "[]");
+export const readKeyframes = (field: string | undefined): Keyframe[] => JSON.parse(field ?? "[]");
+
+export const readMark = (field: string | undefined): Mark =>
+  field ? JSON.parse(field) : { frame: 0, offset: 0, hash: 0 };
 
 export const unknownMatch = (): TickmeshError =>
   new TickmeshError("unknown-match", "There is no such match, or it ended long ago");

@@ -1,18 +1,18 @@
 import { Counter } from "prom-client";
 import type { Context } from "../../platform/context.ts";
+import { listRooms, renewLease, roomsOf } from "../../platform/directory.ts";
 import type { Gzip } from "../../platform/gzip.ts";
 import { type Mail, matchTopic } from "../../platform/mail.ts";
-import { fenceOf, readPlacement, readSetup, writeOutcome } from "../../platform/records.ts";
-import { leaseKey, type SnapshotApi } from "../../platform/services.ts";
+import { ENDED_TTL_MS } from "../../platform/records.ts";
+import type { SnapshotApi } from "../../platform/services.ts";
 import { readText, type Store } from "../../platform/store/store.ts";
 import { TickmeshError } from "../../proto/errors.ts";
 import { type Receipt, Receipt_Status as Status } from "../../proto/gen/services.ts";
-import type { Outcome } from "../../proto/match.ts";
-import { releaseSeats, storeChunk } from "./chunks.ts";
+import { receipt, releaseSeats, storeChunk } from "./chunks.ts";
 import { readRejoin, storeKeyframe } from "./keyframes.ts";
-import { ENDED_TTL_MS, endedFence, matchKey, unknownMatch } from "./match-key.ts";
+import { endedFence, matchKey, unknownMatch } from "./match-key.ts";
+import { createMatch, takeMatch } from "./ownership.ts";
 
-const LEASE_MS = 10_000;
 /** Uploads that are unpacked at once. With the largest state allowed, they take 256 MB. */
 const MAX_UPLOADS = 16;
 
@@ -31,42 +31,39 @@ export function createSnapshots({ runtime, log, metrics }: Context, { store, mai
     registers,
   });
   const keyframes = new Counter({ name: "tickmesh_keyframes_stored_total", help: "Keyframes stored.", registers });
+  const writing = { runtime, store, mail };
   let uploads = 0;
 
   const failed = (error: unknown): Receipt => {
     if (!(error instanceof TickmeshError)) log.error({ err: error }, "Could not store a chunk");
-    return { status: Status.FAILED, logBytes: 0, keyframe: 0 };
+    return receipt(Status.FAILED);
   };
 
   return {
-    async createMatch({ setup, placement }) {
-      const { id, expiresMs } = readSetup(setup);
-      const owner = fenceOf(readPlacement(placement).owner);
-      const change = { expect: { owner: null }, set: { setup, placement, owner }, ttlMs: expiresMs - runtime.wallMs() };
-      if (await store.update(matchKey(id), change)) return {};
-      if ((await readText(store, matchKey(id), ["owner"]))[0] === owner) return {};
-      throw new TickmeshError("replaced", "The match has another owner");
-    },
-
-    async moveMatch({ matchId, fromOwner, placement }) {
-      const key = matchKey(matchId);
-      const owner = fenceOf(readPlacement(placement).owner);
-      const moved = await store.update(key, { expect: { owner: fromOwner }, set: { owner, placement } });
-      if (!moved && (await readText(store, key, ["owner"]))[0] !== owner)
-        throw new TickmeshError("replaced", "The match has another owner");
-      mail.publish(matchTopic, { matchId, change: "owner" });
+    async createMatch(request) {
+      await createMatch(writing, request);
       return {};
     },
 
-    async abandonMatch({ matchId, owner, reason }) {
-      const outcome = writeOutcome({ verdict: "abandoned", frame: 0, reason: reason as Outcome["reason"], left: [] });
-      const change = {
-        expect: { owner: owner || null },
-        set: { owner: endedFence(owner), outcome },
+    async voidMatch({ matchId }) {
+      await store.update(matchKey(matchId), {
+        expect: { owner: null },
+        set: { owner: endedFence("") },
         ttlMs: ENDED_TTL_MS,
-      };
-      if (await store.update(matchKey(matchId), change)) mail.publish(matchTopic, { matchId, change: "outcome" });
+      });
       return {};
+    },
+
+    takeMatch: (request) => takeMatch(writing, request),
+
+    async audit({ worker, rooms }) {
+      const listed = new Set((await roomsOf(store, worker)).map(({ matchId }) => matchId));
+      await listRooms(
+        store,
+        worker,
+        rooms.filter(({ matchId }) => !listed.delete(matchId)),
+      );
+      return { orphans: [...listed] };
     },
 
     async releaseSeat({ matchId, seat }) {
@@ -76,8 +73,8 @@ export function createSnapshots({ runtime, log, metrics }: Context, { store, mai
 
     async flush({ worker, chunks }) {
       const [receipts] = await Promise.all([
-        Promise.all(chunks.map((chunk) => storeChunk(store, mail, worker, chunk).catch(failed))),
-        store.update(leaseKey(worker), { set: { v: "1" }, ttlMs: LEASE_MS }).catch(failed),
+        Promise.all(chunks.map((chunk) => storeChunk(writing, worker, chunk).catch(failed))),
+        renewLease(store, worker).catch(failed),
       ]);
       return { receipts };
     },
@@ -86,7 +83,7 @@ export function createSnapshots({ runtime, log, metrics }: Context, { store, mai
       if (uploads >= MAX_UPLOADS) throw new TickmeshError("busy", "Too many keyframes are being stored; try again");
       uploads++;
       try {
-        if (!(await storeKeyframe(store, gzip, request))) return {};
+        await storeKeyframe(store, gzip, request);
       } finally {
         uploads--;
       }

@@ -1,4 +1,6 @@
 import { ticksIn } from "../../platform/queue-rules.ts";
+import type { Placement } from "../../platform/records.ts";
+import type { Close } from "../../proto/close.ts";
 import type { Hello, Reason } from "../../proto/handshake.ts";
 import type { Owner } from "../../proto/match.ts";
 import type { ServerEvent } from "../../sim/game.ts";
@@ -11,14 +13,15 @@ import type { Seat } from "./seat.ts";
 const MAILBOX_SIZE = 256;
 /** Handshakes that one seat may have under way. One more pushes out the oldest. */
 const MAX_HALF_OPEN = 8;
+const HELLOS_PER_SEAT = 4;
 const CONNECTION_TIMEOUT_MS = 10_000;
-/** A client that is further than this behind the durable frames is sent to the gateway. */
+/** A client that is further than this behind the durable frames is sent to the gateway, unless it has come from there. */
 const SHORT_GAP_MS = 30_000;
 
 export type RoomMail =
   { readonly type: "leave"; readonly seat: number } | { readonly type: "event"; readonly event: ServerEvent };
 
-export type Refusal = Extract<Reason, "seat-left" | "replaced" | "ahead" | "behind">;
+export type Refusal = Extract<Reason, "seat-left" | "replaced" | "diverged" | "behind">;
 
 /** A room with its mailbox, its journal and its seats' connections. Nothing else touches their state. */
 export class Actor implements Scheduled {
@@ -28,6 +31,10 @@ export class Actor implements Scheduled {
   readonly periodMs: number;
   dueMs = 0;
   stopped = false;
+  /** It is being handed over: it keeps its connections, and closes no frame. */
+  paused = false;
+  /** Hellos that it may still be asked to check in this tick, so that one room cannot use up a worker's. */
+  hellosLeft: number;
   /** Of the latest tick, as on the wire. */
   lateness = 0;
   private readonly mailbox: RoomMail[] = [];
@@ -40,19 +47,24 @@ export class Actor implements Scheduled {
   /** The worker's connections by id. An actor adds and removes its own. */
   private readonly directory: Map<number, Connection>;
 
-  constructor(room: Room, owner: Owner, directory: Map<number, Connection>) {
+  constructor(room: Room, placement: Placement, directory: Map<number, Connection>) {
     this.room = room;
-    this.owner = owner;
+    this.owner = placement.owner;
     this.directory = directory;
-    this.journal = new Journal(room, owner.epoch);
+    this.journal = new Journal(room, placement);
+    this.hellosLeft = HELLOS_PER_SEAT * room.seats.length;
     this.periodMs = 1000 / room.setup.rules.hz;
     this.connections = room.seats.map(() => undefined);
     this.timeoutTicks = ticksIn(CONNECTION_TIMEOUT_MS, room.setup.rules);
   }
 
-  /** Returns false if the mailbox is full. */
+  get hasConnections(): boolean {
+    return this.connections.some((connection) => connection !== undefined);
+  }
+
+  /** Returns false if the mailbox is full, or would not be read. */
   post(mail: RoomMail): boolean {
-    if (this.mailbox.length >= MAILBOX_SIZE) return false;
+    if (this.paused || this.mailbox.length >= MAILBOX_SIZE) return false;
     this.mailbox.push(mail);
     return true;
   }
@@ -62,18 +74,22 @@ export class Actor implements Scheduled {
     this.lateness = Math.ceil(4 * latenessMs);
     if (this.mailbox.length > 0) this.readMail();
     for (const connection of this.connections) connection?.prefetch();
-    room.tick();
+    this.hellosLeft = HELLOS_PER_SEAT * room.seats.length;
+    if (!this.paused) room.tick();
     for (const connection of this.connections) if (connection) this.serve(connection);
     if (this.halfOpen.length > 0) this.ageHalfOpen();
   }
 
-  refusalOf(seat: Seat, hello: Hello): Refusal | undefined {
+  /** The frame from which the client is sent the log: the newest of its marks that lies on this room's history. */
+  startFor(seat: Seat, hello: Hello): number | Refusal {
     const { log, durableFrames, setup } = this.room;
-    if (seat.presence === "left") return "seat-left";
-    if (this.isReplaced(seat, hello)) return "replaced";
-    if (hello.fromFrame > log.nextFrame) return "ahead";
-    const oldest = Math.max(log.firstFrame, durableFrames - ticksIn(SHORT_GAP_MS, setup.rules));
-    return hello.fromFrame < oldest ? "behind" : undefined;
+    const bar = this.barOf(seat, hello);
+    if (bar) return bar;
+    const holder = this.holders[seat.index];
+    const justLoaded = holder?.instance !== hello.instance || holder.loads !== hello.loads;
+    const oldest = Math.max(log.firstFrame, justLoaded ? 0 : durableFrames - ticksIn(SHORT_GAP_MS, setup.rules));
+    if (hello.head.frame < oldest) return "behind";
+    return [hello.head, hello.durable].find((history) => log.follows(history))?.frame ?? "diverged";
   }
 
   handshakesOf(seat: Seat): Connection[] {
@@ -90,9 +106,9 @@ export class Actor implements Scheduled {
   /** A connection's first sealed packet gives it the seat. Returns false if it came too late. */
   seat(connection: Connection, hello: Hello): boolean {
     const { seat } = connection;
-    const refusal = this.refusalOf(seat, hello);
-    if (refusal) {
-      this.close(connection, refusal);
+    const reason = this.barOf(seat, hello);
+    if (reason) {
+      this.close(connection, { reason });
       return false;
     }
     const handshakes = this.handshakesOf(seat);
@@ -100,7 +116,7 @@ export class Actor implements Scheduled {
     this.halfOpen = this.halfOpen.filter((other) => other !== connection);
     const [before, holder] = [this.connections[seat.index], this.holders[seat.index]];
     const sameInstance = holder?.instance === hello.instance;
-    if (before) this.close(before, sameInstance ? undefined : "replaced");
+    if (before) this.close(before, sameInstance ? undefined : { reason: "replaced" });
     if (!sameInstance || holder.loads !== hello.loads) this.room.reloading.delete(seat.index);
     this.connections[seat.index] = connection;
     this.holders[seat.index] = { instance: hello.instance, loads: hello.loads };
@@ -109,23 +125,24 @@ export class Actor implements Scheduled {
   }
 
   /** Forgets a connection and, given a reason, tells the client. */
-  close(connection: Connection, reason?: Reason): void {
+  close(connection: Connection, close?: Close): void {
     const { index } = connection.seat;
     if (this.connections[index] === connection) this.connections[index] = undefined;
     else this.halfOpen = this.halfOpen.filter((other) => other !== connection);
     this.directory.delete(connection.id);
-    if (reason) connection.sendClose(reason);
+    if (close) connection.sendClose(close);
   }
 
-  stop(reason?: Reason): void {
+  stop(close?: Close): void {
     this.stopped = true;
-    for (const connection of this.connections) if (connection) this.close(connection, reason);
+    for (const connection of this.connections) if (connection) this.close(connection, close);
     for (const connection of this.halfOpen) this.close(connection);
   }
 
-  private isReplaced(seat: Seat, { resuming, instance }: Hello): boolean {
+  private barOf(seat: Seat, { resuming, instance }: Hello): Refusal | undefined {
+    if (seat.presence === "left") return "seat-left";
     const holder = this.holders[seat.index]?.instance;
-    return resuming && holder !== undefined && holder !== instance;
+    return resuming && holder !== undefined && holder !== instance ? "replaced" : undefined;
   }
 
   private readMail(): void {
@@ -139,9 +156,9 @@ export class Actor implements Scheduled {
     const { sender } = connection;
     connection.packetsThisTick = 0;
     const silentTicks = ++connection.silentTicks;
-    if (connection.seat.presence === "left") this.close(connection, "seat-left");
-    else if (silentTicks > this.timeoutTicks) this.close(connection, "closed");
-    else if (sender.confirmed < this.room.log.queue.start) this.close(connection, "behind");
+    if (connection.seat.presence === "left") this.close(connection, { reason: "seat-left" });
+    else if (silentTicks > this.timeoutTicks) this.close(connection, { reason: "closed" });
+    else if (sender.confirmed < this.room.log.queue.start) this.close(connection, { reason: "behind" });
     else {
       if (silentTicks * this.periodMs > 1000) sender.forgetGap();
       connection.send();

@@ -1,7 +1,8 @@
 import { equalBytes } from "@noble/ciphers/utils.js";
 import type { Source } from "../../platform/udp/sockets.ts";
-import type { Reader } from "../../proto/bytes.ts";
+import { Malformed, type Reader } from "../../proto/bytes.ts";
 import { type ChannelKeys, Kind, type Sealer } from "../../proto/channel.ts";
+import { type Close, writeClose } from "../../proto/close.ts";
 import {
   type Accept,
   LEAD_STEPS,
@@ -12,7 +13,7 @@ import {
   UpFlag,
   writeOrders,
 } from "../../proto/data-packet.ts";
-import { CHALLENGE_BYTES, type Hello, REASONS, type Reason } from "../../proto/handshake.ts";
+import { CHALLENGE_BYTES, type Hello } from "../../proto/handshake.ts";
 import { MAX_MESSAGE_BYTES, readMessage } from "../../proto/messages.ts";
 import type { Runtime } from "../../proto/runtime.ts";
 import type { Actor } from "./actor.ts";
@@ -41,6 +42,7 @@ export class Connection extends Streams implements Orders {
   packetsThisTick = 0;
   /** Keeps the compiler from removing `prefetch`. */
   prefetched = 0;
+  private results = 0;
   private probe: { readonly path: Path; readonly challenge: Uint8Array } | undefined;
   durableFrames = 0;
   lead = LEAD_STEPS;
@@ -78,7 +80,11 @@ export class Connection extends Streams implements Orders {
     const { record } = this.sealer;
     const flags = this.readAcknowledgement(body, newest);
     receiver.read(body);
-    while (receiver.next(record, MAX_MESSAGE_BYTES)) actor.room.receive(seat, readMessage(record));
+    while (receiver.next(record, MAX_MESSAGE_BYTES)) {
+      const message = readMessage(record);
+      if (message.type === "result" && this.results++ > 0) throw new Malformed("a second result on one connection");
+      actor.room.receive(seat, message);
+    }
     const accepted = (flags & UpFlag.accepted) !== 0;
     if (accepted) this.accept = undefined;
     if (flags & UpFlag.ready) seat.ready = true;
@@ -95,7 +101,7 @@ export class Connection extends Streams implements Orders {
     const { index } = this.seat;
     this.lateness = lateness;
     this.durableFrames = room.durableFrames;
-    this.uploadFrame = room.upload?.asked === index ? room.upload.agreed.frame : 0;
+    this.uploadFrame = room.upload?.asked === index ? room.upload.mark.frame : 0;
     this.reload = room.reloading.size > 0 && room.reloading.has(index);
     writeOrders(this.beginData(ordersFlags(this)), this);
     this.sendData(this.path);
@@ -116,8 +122,8 @@ export class Connection extends Streams implements Orders {
     this.probe = undefined;
   }
 
-  sendClose(reason: Reason): void {
-    this.sealer.begin().u8(REASONS.indexOf(reason));
+  sendClose(close: Close): void {
+    writeClose(this.sealer.begin(), close);
     this.path.send(this.seal(Kind.close));
   }
 }

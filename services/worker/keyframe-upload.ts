@@ -1,11 +1,12 @@
-import type { AgreedKeyframe } from "../../proto/gen/services.ts";
+import type { Mark } from "../../proto/gen/services.ts";
 import type { Seat } from "./seat.ts";
 
 export const UPLOAD_PATIENCE_MS = 5000;
 
 /** Gets one agreed keyframe into the store, by asking the seats that hold it, one after another. */
 export class KeyframeUpload {
-  readonly agreed: AgreedKeyframe;
+  readonly mark: Mark;
+  readonly sha256: string;
   /** The snapshot service has the hash, so it will take the upload. */
   announced = false;
   /** The seat that is being asked, or -1. */
@@ -14,9 +15,15 @@ export class KeyframeUpload {
   private readonly tried = new Set<number>();
   private readonly holds: (seat: number) => boolean;
 
-  constructor(agreed: AgreedKeyframe, holds: (seat: number) => boolean) {
-    this.agreed = agreed;
+  constructor(mark: Mark, sha256: string, holds: (seat: number) => boolean) {
+    this.mark = mark;
+    this.sha256 = sha256;
     this.holds = holds;
+  }
+
+  /** The same upload, from its beginning. */
+  again(): KeyframeUpload {
+    return new KeyframeUpload(this.mark, this.sha256, this.holds);
   }
 
   tick(seats: readonly Seat[], patienceTicks: number): void {
@@ -27,7 +34,7 @@ export class KeyframeUpload {
     const healthy = untried.filter(({ predicted }) => !predicted);
     const choices = healthy.length > 0 ? healthy : untried;
     // The hash picks among equals, so that no one player pays for every keyframe.
-    this.asked = choices[Number.parseInt(this.agreed.hash.slice(0, 4), 16) % choices.length]?.index ?? -1;
+    this.asked = choices[Number.parseInt(this.sha256.slice(0, 4), 16) % choices.length]?.index ?? -1;
     this.tried.add(this.asked);
     this.patienceLeft = patienceTicks;
   }

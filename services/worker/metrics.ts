@@ -15,7 +15,7 @@ const DROP_REASONS = [
   "seat-left",
   "replaced",
   "behind",
-  "ahead",
+  "diverged",
 ] as const;
 export type DropReason = (typeof DROP_REASONS)[number];
 

@@ -1,30 +1,33 @@
 import { type QueueRules, ticksIn } from "../../platform/queue-rules.ts";
 import type { Outcome } from "../../proto/match.ts";
-import type { Seat } from "./seat.ts";
 import { STRAGGLER_MS } from "./state-votes.ts";
-import { Vote } from "./vote.ts";
-
-/** A lone claim ends a match only once every other seat has left, or has been silent this long. */
-const LONE_CLAIM_MS = 10_000;
+import { Vote, type Voters } from "./vote.ts";
 
 interface Claim {
   readonly frame: number;
   readonly json: string;
 }
 
-export type Decision = Omit<Outcome, "left">;
+export type Decision = Omit<Outcome, "left" | "hash">;
 
+/**
+ * The vote on a match's result. It cannot be taken back, so it does not go by presence: a seat keeps its say through a
+ * short outage, and loses it, connected or not, once its reports have fallen the queue's grace behind.
+ */
 export class ResultVote {
   private readonly claims = new Map<number, Claim>();
   /** The last frame of which each seat reported anything. A seat that played on past a claim contradicts it. */
   private readonly reached: number[];
+  /** Where the room began on this worker, which knows of no report before. */
+  private readonly firstFrame: number;
   private readonly vote: Vote;
   private readonly rules: QueueRules;
-  private readonly seats: readonly Seat[];
+  private readonly seats: Voters;
 
-  constructor(rules: QueueRules, seats: readonly Seat[]) {
+  constructor(rules: QueueRules, seats: Voters, firstFrame: number) {
     this.rules = rules;
     this.seats = seats;
+    this.firstFrame = firstFrame;
     this.reached = seats.map(() => 0);
     this.vote = new Vote(seats.length);
   }
@@ -44,7 +47,6 @@ export class ResultVote {
   withdraw(seat: number): void {
     this.claims.delete(seat);
     this.vote.ballots[seat] = undefined;
-    this.reached[seat] = 0;
   }
 
   /** The seats that say the match was over before `frame`. */
@@ -52,24 +54,24 @@ export class ResultVote {
     return [...this.claims].filter(([, claim]) => claim.frame < frame).map(([seat]) => seat);
   }
 
-  decide(tick: number, durableFrames: number): Decision | undefined {
+  decide(tick: number, durableFrames: number, openFrame: number): Decision | undefined {
+    const { rules } = this;
     const cast = [...this.claims].filter(([, { frame }]) => frame <= durableFrames);
     for (const [seat, { frame, json }] of cast) this.vote.cast(seat, `${frame}:${json}`);
-    const tally = this.vote.tally(this.seats, tick, ticksIn(STRAGGLER_MS, this.rules));
+    const oldest = openFrame - ticksIn(rules.resultGraceMs, rules) - rules.checksumInterval;
+    const hasSay = (seat: number): boolean =>
+      this.claims.has(seat) ||
+      (this.seats[seat]!.presence !== "left" && Math.max(this.reached[seat]!, this.firstFrame) >= oldest);
+    const voters = this.seats.map((_, seat) => ({ presence: hasSay(seat) ? ("present" as const) : ("away" as const) }));
+    const tally = this.vote.tally(voters, tick, ticksIn(STRAGGLER_MS, rules));
     if (tally.state === "split") return { verdict: "disputed", frame: Math.max(...cast.map(([, { frame }]) => frame)) };
     if (tally.state === "agreed" && cast.length > 1)
       return decision("agreed", this.claims.get(this.vote.ballots.indexOf(tally.value))!);
     const [lone] = cast;
-    if (!lone || this.claims.size > 1) return undefined;
+    if (!lone || voters.some(({ presence }, seat) => presence === "present" && seat !== lone[0])) return undefined;
     const [claimant, claim] = lone;
-    const others = this.seats.filter(({ index }) => index !== claimant);
-    const silentTicks = ticksIn(LONE_CLAIM_MS, this.rules);
-    const gone = (seat: Seat): boolean =>
-      seat.presence === "left" || (seat.presence === "away" && seat.silentTicks >= silentTicks);
-    if (!others.every(gone)) return undefined;
-    if (others.some(({ index }) => this.reached[index]! > claim.frame))
-      return { verdict: "disputed", frame: claim.frame };
-    return decision("unconfirmed", claim);
+    const contradicted = this.reached.some((frame, seat) => seat !== claimant && frame > claim.frame);
+    return contradicted ? { verdict: "disputed", frame: claim.frame } : decision("unconfirmed", claim);
   }
 }
 

@@ -1,27 +1,28 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { queueRules } from "../../platform/queue-rules.ts";
-import { FrameDecoder } from "../../proto/frame-codec.ts";
 import { FrameLog } from "../../proto/frame-log.ts";
+import { FrameReader } from "../../proto/frame-reader.ts";
 import { Room } from "./room.ts";
 import { Vote } from "./vote.ts";
 
 function start(rules = {}) {
   const seats = [0, 1].map((team) => ({ account: "", player: "", team, data: null }));
-  const room = new Room({ heldBytes: 1, seats, rules: queueRules.parse({ teams: [1, 1], ...rules }) }, () => {});
-  const decoder = new FrameDecoder(2, 1);
-  const copy = new FrameLog();
+  const room = new Room(
+    { heldBytes: 1, seats, rules: queueRules.parse({ teams: [1, 1], ...rules }) },
+    new FrameLog(),
+    () => {},
+  );
+  const reader = new FrameReader(room.log, { seats: 2, heldBytes: 1, keyframeInterval: 300 }, 0);
   for (const seat of room.seats) seat.ready = true;
   /** Seat 0 sends these messages, or with `null` no packet. Returns the frame, if one closed. */
   const tick = (messages = []) => {
-    const offset = room.log.queue.end;
     for (const message of messages ?? []) room.receive(room.seats[0], message);
     if (messages) room.seats[0].hear(true);
     room.seats[1].hear(true);
     room.seats[1].stamp(1e9, room.log.nextFrame);
     room.tick();
-    copy.addTail(room.log.queue.view(offset));
-    return copy.nextFrame > copy.firstFrame ? decoder.read(copy.shift(), copy.firstFrame - 1) : undefined;
+    return reader.frame < room.log.nextFrame ? reader.next() : undefined;
   };
   return { room, tick };
 }
@@ -54,7 +55,7 @@ test("a command is refused only past the queue's limit, counted in frames", () =
   const { room, tick } = start();
   for (let i = 0; i < 100; i++) tick();
   expect(tick([stamp(24), command(1, 1), stamp(25), command(1, 2)]).seats[0].commands).toEqual([Uint8Array.of(2)]);
-  expect(room.seats[0].refused).toEqual([0]);
+  expect(room.seats[0].refused).toEqual([{ first: 0, count: 1 }]);
 });
 
 test("a server event is in exactly one frame", () => {

@@ -1,8 +1,9 @@
 import { type QueueRules, seatBudgetBytes, ticksIn } from "../../platform/queue-rules.ts";
 import { copy, Malformed } from "../../proto/bytes.ts";
+import type { Run } from "../../proto/data-packet.ts";
 import type { SeatDraft } from "../../proto/frame-codec.ts";
 import { MAX_REFUSALS_RETOLD, MAX_WAITING_BYTES, MAX_WAITING_COMMANDS } from "../../proto/limits.ts";
-import type { Presence } from "../../sim/game.ts";
+import type { Presence, SeatInput } from "../../sim/game.ts";
 
 /** A queue's rules in the units that a seat counts in. Time is in ticks, so a stalled worker sends nobody away. */
 export class SeatRules {
@@ -50,8 +51,8 @@ export class Seat implements SeatDraft {
   silentTicks = 0;
   /** The number of the next command to arrive. */
   nextCommand = 0;
-  /** The latest refused commands, for a client that skips those frames by loading a keyframe. */
-  readonly refused: number[] = [];
+  /** The latest runs of refused commands, for a client that skips those frames by loading a keyframe. */
+  readonly refused: Run[] = [];
   /** Strict mode: it ran out the timeout, so nobody waits for it until it has caught up. */
   lagging = false;
 
@@ -65,7 +66,8 @@ export class Seat implements SeatDraft {
   /** Strict mode: the seat's input is whole for every frame before this one. */
   private wholeBefore = 0;
   private readonly delayedHeld: Stamped[] = [];
-  private readonly waiting: Stamped[] = [];
+  /** One that is refused has no bytes. */
+  private readonly waiting: { readonly frame: number; readonly bytes: Uint8Array | undefined }[] = [];
   /** The number of the first waiting command. */
   private settled = 0;
   private waitingBytes = 0;
@@ -77,6 +79,23 @@ export class Seat implements SeatDraft {
     this.rules = rules;
     this.held = new Uint8Array(rules.heldBytes);
     this.given = new Uint8Array(rules.heldBytes);
+  }
+
+  /** Goes on from the seat's part of the last durable frame. */
+  resume({ held, presence }: SeatInput, settled: number): void {
+    this.held.set(held);
+    this.given.set(held);
+    this.presence = presence;
+    this.settled = settled;
+    this.nextCommand = settled;
+  }
+
+  /** Notes a refusal for the seat's next connection. */
+  noteRefused(number: number): void {
+    const last = this.refused.at(-1);
+    if (last && last.first + last.count === number)
+      this.refused[this.refused.length - 1] = { first: last.first, count: last.count + 1 };
+    else if (this.refused.push({ first: number, count: 1 }) > MAX_REFUSALS_RETOLD) this.refused.shift();
   }
 
   /** A packet arrived. It is `whole` if none of the seat's input is known to be missing. */
@@ -99,13 +118,17 @@ export class Seat implements SeatDraft {
     } else this.give(bytes);
   }
 
-  command(bytes: Uint8Array): void {
-    if (bytes.length > this.rules.maxCommandBytes) throw new Malformed("a command over the queue's size limit");
+  /** Its age is judged as it arrives: a wait for the seat's budget does not count. With no bytes it is refused. */
+  command(given: Uint8Array | undefined, openFrame: number): void {
+    if (given && given.length > this.rules.maxCommandBytes)
+      throw new Malformed("a command over the queue's size limit");
     // Twice a client's own limit, since a restarted client does not know what its predecessor left waiting.
     if (this.waiting.length >= 2 * MAX_WAITING_COMMANDS || this.waitingBytes >= 2 * MAX_WAITING_BYTES)
       throw new Malformed("too many commands are waiting");
+    const bytes = openFrame - this.stampFrame > this.rules.commandLimitFrames ? undefined : given;
+    if (!bytes) this.noteRefused(this.nextCommand);
     this.waiting.push({ frame: this.stampFrame, bytes });
-    this.waitingBytes += bytes.length;
+    this.waitingBytes += bytes?.length ?? 0;
     this.nextCommand++;
   }
 
@@ -157,12 +180,11 @@ export class Seat implements SeatDraft {
     const settling: (Uint8Array | undefined)[] = [];
     for (const command of this.waiting) {
       if (this.creditBytes <= 0 || command.frame > frame) break;
-      const tooOld = frame - command.frame > this.rules.commandLimitFrames;
-      if (tooOld && this.refused.push(this.settled) > MAX_REFUSALS_RETOLD) this.refused.shift();
-      settling.push(tooOld ? undefined : command.bytes);
+      const length = command.bytes?.length ?? 0;
+      settling.push(command.bytes);
       this.settled++;
-      this.creditBytes -= 1 + (tooOld ? 0 : command.bytes.length);
-      this.waitingBytes -= command.bytes.length;
+      this.creditBytes -= 1 + length;
+      this.waitingBytes -= length;
     }
     this.waiting.splice(0, settling.length);
     return settling;

@@ -1,42 +1,80 @@
 import type { Context } from "../../platform/context.ts";
-import type { WorkerMail, WorkerReply } from "../../platform/mail.ts";
-import type { Setup } from "../../platform/records.ts";
-import type { Chunk, Receipt } from "../../proto/gen/services.ts";
-import type { Reason } from "../../proto/handshake.ts";
+import { ENDED_TTL_MS, type Placement, type Setup } from "../../platform/records.ts";
+import type { Close } from "../../proto/close.ts";
+import { FrameLog } from "../../proto/frame-log.ts";
+import type { Chunk, Mark, Receipt } from "../../proto/gen/services.ts";
 import { Actor } from "./actor.ts";
 import type { Connection } from "./connection.ts";
 import type { WorkerMetrics } from "./metrics.ts";
 import { Room } from "./room.ts";
 import { Scheduler } from "./scheduler.ts";
+import type { Desync } from "./state-votes.ts";
+
+/** A room that has ended is remembered for this long, in case the store loses its outcome in a failover of its own. */
+const REMEMBER_MS = 60_000;
+
+/** A match that this worker has been made the owner of, with its durable frames from a base frame on. */
+export interface Inheritance {
+  readonly setup: Setup;
+  readonly placement: Placement;
+  readonly from: Mark;
+  readonly frames: Uint8Array;
+}
 
 /** Creates, ticks and frees a worker's rooms. An exception in one ends that room alone. */
 export class Supervisor {
   readonly actors = new Map<string, Actor>();
   readonly connections = new Map<number, Connection>();
   readonly scheduler: Scheduler<Actor>;
-  readonly workerId: string;
-  readonly capacity: number;
   seats = 0;
+  private readonly ended = new Map<string, { actor: Actor; forgetMs: number }>();
   private readonly context: Context;
   private readonly metrics: WorkerMetrics;
 
-  constructor(context: Context, metrics: WorkerMetrics, workerId: string, capacity: number) {
+  constructor(context: Context, metrics: WorkerMetrics) {
     this.context = context;
     this.metrics = metrics;
-    this.workerId = workerId;
-    this.capacity = capacity;
     this.scheduler = new Scheduler(context.runtime.now());
   }
 
-  handle(mail: WorkerMail): WorkerReply {
-    if (mail.type === "create") return this.create(mail.setup, mail.epoch);
-    const actor = this.actors.get(mail.matchId);
-    if (!actor) return "no-room";
-    return mail.type === "find" || actor.post(mail) ? "done" : "full";
+  create({ setup, placement, from, frames }: Inheritance): void {
+    const { log } = this.context;
+    const onDesync = (desync: Desync): void => {
+      this.metrics.desyncs.inc();
+      log.warn({ match: setup.id, build: setup.build, ...desync }, "Desync");
+    };
+    const older = this.actors.get(setup.id);
+    if (older) this.free(older, { reason: "moved", home: placement });
+    let room: Room;
+    try {
+      room = new Room(setup, new FrameLog(from, frames), onDesync);
+    } catch (error) {
+      // Any other worker would fail on the same frames.
+      room = new Room(setup, new FrameLog({ ...from, offset: from.offset + frames.length }), onDesync);
+      room.abandon("room-failed");
+      log.error({ match: setup.id, err: error }, "A room could not be resumed");
+    }
+    const actor = new Actor(room, placement, this.connections);
+    this.scheduler.add(actor);
+    this.keep(actor);
+  }
+
+  /** Has a room that ended here write its outcome again. Returns whether there was one. */
+  recall(matchId: string): boolean {
+    const actor = this.ended.get(matchId)?.actor;
+    if (actor) this.keep(actor);
+    return this.ended.delete(matchId);
   }
 
   tick(nowMs: number): void {
+    // Their matches may have ended elsewhere and expired since, and must not be written again.
+    if (nowMs - this.scheduler.nextDeadlineMs > ENDED_TTL_MS / 2)
+      for (const actor of this.actors.values()) this.free(actor);
     this.scheduler.run(nowMs, this.tickActor);
+  }
+
+  forgetEnded(nowMs: number): void {
+    for (const [matchId, { forgetMs }] of this.ended) if (forgetMs <= nowMs) this.ended.delete(matchId);
   }
 
   chunkOf(actor: Actor): Chunk | undefined {
@@ -49,12 +87,18 @@ export class Supervisor {
   }
 
   acknowledge(actor: Actor, chunk: Chunk, receipt: Receipt): void {
-    if (this.actors.get(chunk.matchId) !== actor) return;
+    const { log, runtime } = this.context;
+    const match = chunk.matchId;
+    if (this.actors.get(match) !== actor) return;
     try {
-      const state = actor.journal.acknowledge(chunk, receipt);
-      if (state === "lost")
-        this.context.log.warn({ match: chunk.matchId }, "Stopped a room that no longer owns its match");
-      if (state !== "live") this.free(actor, state === "ended" ? "ended" : "unknown-match");
+      const standing = actor.journal.acknowledge(chunk, receipt);
+      if (standing === "ended") {
+        this.free(actor, { reason: "ended" });
+        this.ended.set(match, { actor, forgetMs: runtime.now() + REMEMBER_MS });
+      } else if (standing === "fenced") {
+        if (!actor.paused) log.warn({ match }, "Stopped a room that no longer owns its match");
+        this.free(actor, { reason: "moved" });
+      } else if (standing === "unknown") this.restore(actor);
     } catch (error) {
       this.fail(actor, error);
     }
@@ -72,26 +116,25 @@ export class Supervisor {
     actor.room.abandon("room-failed");
   }
 
-  private create(setup: Setup, epoch: number): WorkerReply {
-    const existing = this.actors.get(setup.id);
-    if (existing && existing.owner.epoch >= epoch) return "done";
-    if (existing) this.free(existing);
-    if (this.seats + setup.seats.length > this.capacity) return "full";
-    const room = new Room(setup, (desync) => {
-      this.metrics.desyncs.inc();
-      this.context.log.warn({ match: setup.id, build: setup.build, ...desync }, "Desync");
-    });
-    const actor = new Actor(room, { epoch, worker: this.workerId }, this.connections);
-    this.actors.set(setup.id, actor);
-    this.scheduler.add(actor);
-    this.count(room.seats.length);
-    return "done";
+  free(actor: Actor, close?: Close): void {
+    const { id } = actor.room.setup;
+    if (this.actors.get(id) !== actor) return;
+    this.actors.delete(id);
+    actor.stop(close);
+    this.count(-actor.room.seats.length);
   }
 
-  private free(actor: Actor, reason?: Reason): void {
-    if (!this.actors.delete(actor.room.setup.id)) return;
-    actor.stop(reason);
-    this.count(-actor.room.seats.length);
+  /** A room that nobody is connected to may be a leftover of a match that went on elsewhere, so it does not write. */
+  private restore(actor: Actor): void {
+    if (actor.hasConnections) {
+      this.context.log.warn({ match: actor.room.setup.id }, "The store has lost a match; writing it again");
+      actor.journal.beginAgain();
+    } else if (actor.room.outcome) this.free(actor);
+  }
+
+  private keep(actor: Actor): void {
+    this.actors.set(actor.room.setup.id, actor);
+    this.count(actor.room.seats.length);
   }
 
   private count(seats: number): void {

@@ -14,8 +14,17 @@ import type { Supervisor } from "./supervisor.ts";
 
 /** A hello costs some thirty times what a data packet does, so each slot takes only this many. */
 const HELLOS_PER_SLOT = 24;
+/** Hellos that name no room here have a share of their own, so that junk cannot keep players out. */
+const STRAYS_PER_SLOT = 4;
 /** Eight ticks' worth from a client that sends all that it may. */
 const MAX_PACKETS_PER_TICK = 32;
+
+interface Caller {
+  readonly hello: handshake.Hello;
+  readonly secret: Uint8Array;
+  readonly source: Source;
+  readonly fromFrame: number;
+}
 
 export interface SwitchboardParts {
   readonly runtime: Runtime;
@@ -28,6 +37,7 @@ export interface SwitchboardParts {
 /** Checks each packet that reaches a worker, on any transport, and hands it to its connection. */
 export class Switchboard implements Receiver {
   private hellosLeft = HELLOS_PER_SLOT;
+  private straysLeft = STRAYS_PER_SLOT;
   /** Stands for the time of each packet that is read before the next slot. */
   private slotMs = 0;
   private readonly parts: SwitchboardParts;
@@ -39,6 +49,7 @@ export class Switchboard implements Receiver {
   beginSlot(nowMs: number): void {
     this.slotMs = nowMs;
     this.hellosLeft = HELLOS_PER_SLOT;
+    this.straysLeft = STRAYS_PER_SLOT;
   }
 
   prefetch(bytes: Uint8Array, start: number): void {
@@ -71,7 +82,7 @@ export class Switchboard implements Receiver {
     try {
       return this.deliver(connection, kind, opened === "newest", source);
     } catch (error) {
-      if (error instanceof Malformed) connection.actor.close(connection, "malformed");
+      if (error instanceof Malformed) connection.actor.close(connection, { reason: "malformed" });
       else supervisor.fail(connection.actor, error);
       return "malformed";
     }
@@ -94,47 +105,48 @@ export class Switchboard implements Receiver {
   private greet(packet: Uint8Array, source: Source): DropReason | undefined {
     const { runtime, supervisor, seatKey } = this.parts;
     if (packet.length < handshake.REFUSAL_BYTES) return "malformed";
-    if (this.hellosLeft-- <= 0) return "handshake-limit";
     const refuse = (reason: DropReason & handshake.Reason, secret?: Uint8Array): DropReason => {
       source.path().send(handshake.writeRefusal(handshake.clientRandomOf(packet), reason, secret));
       return reason;
     };
-    if (handshake.versionOf(packet) !== PROTOCOL_VERSION) return refuse("upgrade-required");
+    if (handshake.versionOf(packet) !== PROTOCOL_VERSION)
+      return this.straysLeft-- > 0 ? refuse("upgrade-required") : "handshake-limit";
     const hello = handshake.readHello(packet);
     if (!hello) return "malformed";
+    const claim = readClaim(hello.claim);
+    const actor = supervisor.actors.get(claim.matchId);
+    if (actor ? actor.hellosLeft-- <= 0 || this.hellosLeft-- <= 0 : this.straysLeft-- <= 0) return "handshake-limit";
     const secret = secretOf(seatKey, hello.claim);
     if (!handshake.isSigned(packet, secret)) return "forged";
-    const claim = readClaim(hello.claim);
     if (claim.expiresMs <= runtime.wallMs()) return refuse("token-expired", secret);
-    const actor = supervisor.actors.get(claim.matchId);
     const seat = actor?.room.seats[claim.seat];
     if (!actor || !seat || actor.stopped) return refuse("unknown-match", secret);
-    const refusal = actor.refusalOf(seat, hello);
-    if (refusal) return refuse(refusal, secret);
+    const fromFrame = actor.startFor(seat, hello);
+    if (typeof fromFrame === "string") return refuse(fromFrame, secret);
     // Only the same address gets the same welcome again: knowing it is what proves an address.
     const repeated = actor
       .handshakesOf(seat)
       .find((other) => source.is(other.path) && equalBytes(other.handshake!.hello.clientRandom, hello.clientRandom));
-    const connection = repeated ?? this.open(actor, seat, hello, secret, source);
+    const connection = repeated ?? this.open(actor, seat, { hello, secret, source, fromFrame });
     connection.path.send(connection.handshake!.welcome);
     return undefined;
   }
 
-  private open(actor: Actor, seat: Seat, hello: handshake.Hello, secret: Uint8Array, source: Source): Connection {
+  private open(actor: Actor, seat: Seat, { hello, secret, source, fromFrame }: Caller): Connection {
     const { runtime, supervisor, sealer } = this.parts;
     let connectionId: number;
     // Thirty bits keep the id a small integer, which a Map finds fastest.
     do connectionId = randomUint32(runtime) >>> 2;
     while (supervisor.connections.has(connectionId));
     const serverRandom = runtime.randomBytes(handshake.RANDOM_BYTES);
-    const welcome = { clientRandom: hello.clientRandom, connectionId, serverRandom, owner: actor.owner };
+    const welcome = { clientRandom: hello.clientRandom, connectionId, serverRandom, owner: actor.owner, fromFrame };
     const connection = new Connection(actor, seat, sealer, {
       hello,
       welcome: handshake.writeWelcome(welcome, secret),
       id: connectionId,
       keys: handshake.deriveKeys(secret, welcome, "worker"),
       path: source.path(),
-      origin: actor.room.log.seek(hello.fromFrame).offset,
+      origin: actor.room.log.seek(fromFrame).offset,
     });
     actor.offer(connection);
     return connection;

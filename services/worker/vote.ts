@@ -37,8 +37,8 @@ export class Vote {
     });
     for (const [value, count] of counts)
       if (count * 2 > electorate && count >= Math.min(2, voters.length)) return { state: "agreed", value };
-    if (voted * 2 <= electorate) return OPEN;
-    this.turnoutTick ??= tick;
+    this.turnoutTick = voted * 2 > electorate ? (this.turnoutTick ?? tick) : undefined;
+    if (this.turnoutTick === undefined) return OPEN;
     const over = voted === electorate || tick - this.turnoutTick >= stragglerTicks;
     return over && counts.size > 1 ? { state: "split" } : OPEN;
   }

@@ -1,12 +1,22 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Context } from "../../platform/context.ts";
-import { censusTopic, LOAD_INTERVAL_MS, loadTopic, type Mail, workerTopic } from "../../platform/mail.ts";
+import {
+  censusTopic,
+  LOAD_INTERVAL_MS,
+  loadTopic,
+  type Mail,
+  type WorkerMail,
+  type WorkerReply,
+  workerTopic,
+} from "../../platform/mail.ts";
 import type { WorkerAddress } from "../../platform/records.ts";
 import type { SnapshotApi } from "../../platform/services.ts";
 import type { UdpDriver, UdpSocket } from "../../platform/udp/sockets.ts";
 import { Sealer } from "../../proto/channel.ts";
 import type { Cipher } from "../../proto/ciphers/cipher.ts";
 import { every } from "../../proto/runtime.ts";
+import { Adopter, AUDIT_INTERVAL_MS } from "./adopter.ts";
+import { drain } from "./drain.ts";
 import { FLUSH_INTERVAL_MS, Flusher } from "./flusher.ts";
 import { WorkerMetrics } from "./metrics.ts";
 import { Supervisor } from "./supervisor.ts";
@@ -20,7 +30,7 @@ export interface WorkerParts {
   readonly snapshots: SnapshotApi;
   readonly cipher: Cipher;
   readonly seatKey: Uint8Array;
-  /** The most seats that it takes. */
+  /** The most seats that it is given. */
   readonly capacity: number;
 }
 
@@ -30,21 +40,28 @@ export interface WorkerNetwork {
   readonly address: WorkerAddress;
 }
 
+export interface RunningWorker {
+  /** Hands all rooms to other workers, for at most `limitMs`, and then stops. */
+  drain(limitMs: number): Promise<void>;
+  stop(): void;
+}
+
 /** Joins a worker's cores to the clock, the bus, the snapshot service and the sockets. */
 export class Worker {
+  readonly id: string;
   readonly supervisor: Supervisor;
   readonly switchboard: Switchboard;
   readonly metrics: WorkerMetrics;
   private readonly context: Context;
   private readonly parts: WorkerParts;
-  private stops: (() => void)[] = [];
 
   constructor(context: Context, parts: WorkerParts) {
     const { runtime } = context;
     this.context = context;
     this.parts = parts;
+    this.id = bytesToHex(runtime.randomBytes(8));
     this.metrics = new WorkerMetrics(context.metrics);
-    this.supervisor = new Supervisor(context, this.metrics, bytesToHex(runtime.randomBytes(8)), parts.capacity);
+    this.supervisor = new Supervisor(context, this.metrics);
     const { supervisor, metrics } = this;
     this.switchboard = new Switchboard({
       runtime,
@@ -56,40 +73,60 @@ export class Worker {
   }
 
   /** The sockets must hand their packets to the switchboard. */
-  start(network: WorkerNetwork): void {
-    const { runtime } = this.context;
+  start(network: WorkerNetwork): RunningWorker {
+    const { context, supervisor, id } = this;
+    const { runtime } = context;
     const { mail, snapshots } = this.parts;
-    const { supervisor } = this;
-    const { workerId: id, capacity } = supervisor;
-    const flusher = new Flusher(supervisor, snapshots);
-    const publishLoad = (): void =>
-      mail.publish(loadTopic, { ...network.address, id, capacity, seats: supervisor.seats });
+    const { address, driver } = network;
+    const flusher = new Flusher(supervisor, snapshots, id);
+    const adopter = new Adopter(context, { supervisor, snapshots, worker: id, address });
+    let { capacity } = this.parts;
+    const publishLoad = (): void => mail.publish(loadTopic, { ...address, id, capacity, seats: supervisor.seats });
     this.metrics.mirror(
       "tickmesh_packets_unsent_total",
       "Packets that the system would not take.",
-      () => network.driver.unsent,
+      () => driver.unsent,
     );
-    this.stops = [
-      mail.subscribe(workerTopic(id), (message) => supervisor.handle(message)),
+    const stops = [
+      mail.subscribe(workerTopic(id), (message) => this.handle(message, adopter)),
       mail.subscribe(censusTopic, publishLoad),
       every(runtime, LOAD_INTERVAL_MS, publishLoad),
-      every(runtime, FLUSH_INTERVAL_MS, () => void flusher.flush()),
-      this.runSlots(network),
+      every(runtime, FLUSH_INTERVAL_MS, () => flusher.flush()),
+      every(runtime, AUDIT_INTERVAL_MS, () => {
+        supervisor.forgetEnded(runtime.now());
+        void adopter.audit();
+      }),
+      this.runSlots(network, adopter),
+      () => driver.flush(),
     ];
+    const stop = (): void => {
+      for (const each of stops.splice(0)) each();
+    };
     publishLoad();
+    return {
+      stop,
+      async drain(limitMs) {
+        capacity = 0;
+        publishLoad();
+        await drain(context, { supervisor, flusher, adopter, mail, worker: id }, limitMs);
+        stop();
+      },
+    };
   }
 
-  stop(): void {
-    for (const stop of this.stops.splice(0)) stop();
+  private handle(mail: WorkerMail, adopter: Adopter): WorkerReply {
+    if (mail.type === "adopt") adopter.adopt(mail.matchId, mail.from);
+    return mail.type !== "leave" || this.supervisor.actors.get(mail.matchId)?.post(mail) ? "done" : "later";
   }
 
-  private runSlots({ driver, sockets }: WorkerNetwork): () => void {
+  private runSlots({ driver, sockets }: WorkerNetwork, adopter: Adopter): () => void {
     const { runtime } = this.context;
     const { supervisor, switchboard } = this;
     const slot = (): void => {
       const nowMs = runtime.now();
       supervisor.tick(nowMs);
       driver.flush();
+      adopter.createRooms();
       switchboard.beginSlot(nowMs);
       for (const socket of sockets) socket.poll(PACKETS_PER_SLOT);
       driver.flush();

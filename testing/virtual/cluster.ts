@@ -15,7 +15,7 @@ import { sodiumCipher } from "../../proto/ciphers/sodium.ts";
 import { Gateway } from "../../services/gateway/gateway.ts";
 import { Matchmaker } from "../../services/matchmaker/matchmaker.ts";
 import { createSnapshots } from "../../services/snapshot/snapshots.ts";
-import { Worker } from "../../services/worker/worker.ts";
+import { type RunningWorker, Worker } from "../../services/worker/worker.ts";
 import type { LinkModel } from "../link-model.ts";
 import { seededRandom } from "../random.ts";
 import { Device } from "./device.ts";
@@ -33,7 +33,7 @@ const syncGzip: Gzip = {
 interface Services {
   snapshot: SnapshotApi;
   matchmaker: Matchmaker;
-  worker: Worker;
+  worker: Worker & RunningWorker;
   gateway: Gateway;
 }
 export type ServiceKind = keyof Services;
@@ -147,8 +147,7 @@ export class VirtualCluster {
     if (kind === "worker") {
       const worker = new Worker(context, { mail, snapshots, cipher, seatKey, capacity: 1000 });
       const address = { udp: [`${machine.name}:7351`], socket: `${machine.name}:7352` };
-      worker.start({ driver: { unsent: 0, flush: () => {} }, sockets: [], address });
-      return worker;
+      return Object.assign(worker, worker.start({ driver: { unsent: 0, flush: () => {} }, sockets: [], address }));
     }
     const matchmaker = fabric.remote<MatchmakerApi>(machine, RPC_TIMEOUT_MS, () => {
       const replica = this.pick("matchmaker");

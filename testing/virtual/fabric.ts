@@ -17,6 +17,8 @@ export class Fabric {
   /** Shares, from 0 to 1, of bus messages that are lost, and of calls whose answer is lost after they took effect. */
   busLoss = 0;
   answerLoss = 0;
+  /** The share of the store's calls that run twice, and answer with the second result. */
+  repeats = 0;
   maxLatencyMs = 1;
   /** Names of the machines that are down for now, and pairs of names that cannot reach each other. */
   private readonly cuts = new Map<string, number>();
@@ -77,12 +79,23 @@ export class Fabric {
   }
 
   store(from: Machine, server: () => { machine: Machine; api: Store }): Store {
-    const { read, readAll, update, append, readLog } = this.remote(from, CALL_TIMEOUT_MS, server);
+    const remote = this.remote(from, CALL_TIMEOUT_MS, server);
+    const { read, readAll, readLog } = remote;
+    const repeating =
+      <Values extends unknown[], Result>(write: (...values: Values) => Promise<Result>) =>
+      async (...values: Values): Promise<Result> => {
+        if (this.repeats > 0 && this.random() < this.repeats) await write(...values);
+        return write(...values);
+      };
+    const [update, append] = [repeating(remote.update), repeating(remote.append)];
     const reachable = (): boolean => this.reaches(from.name, server().machine.name);
     return {
       ...{ read, readAll, update, append, readLog },
       get connected() {
         return reachable();
+      },
+      get nearlyFull() {
+        return server().api.nearlyFull;
       },
       close: async () => {},
     };

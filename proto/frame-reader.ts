@@ -1,0 +1,35 @@
+import type { FrameInputs } from "../sim/game.ts";
+import { FrameDecoder } from "./frame-codec.ts";
+import type { FrameLog } from "./frame-log.ts";
+
+export interface FrameFormat {
+  readonly seats: number;
+  readonly heldBytes: number;
+  readonly keyframeInterval: number;
+}
+
+/** The last base frame that is not after `frame`. */
+export const baseOf = (frame: number, keyframeInterval: number): number => frame - (frame % keyframeInterval);
+
+/** Decodes a log's frames in order, from any frame whose base frame the log still has. */
+export class FrameReader extends FrameDecoder {
+  /** The number of the next frame. */
+  frame: number;
+  private offset: number;
+  private readonly log: FrameLog;
+
+  constructor(log: FrameLog, { seats, heldBytes, keyframeInterval }: FrameFormat, frame: number) {
+    super(seats, heldBytes);
+    const base = log.seek(baseOf(frame, keyframeInterval));
+    this.log = log;
+    this.frame = base.frame;
+    this.offset = base.offset;
+    while (this.frame < frame) this.next();
+  }
+
+  next(onRefused?: (seat: number, command: number) => void): FrameInputs {
+    const bytes = this.log.read(this.offset);
+    this.offset = this.log.queue.base + bytes.end;
+    return this.read(bytes, this.frame++, onRefused);
+  }
+}

@@ -1,0 +1,77 @@
+import type { Context } from "../../platform/context.ts";
+import { censusTopic, loadTopic, type Mail, matchTopic, workerTopic } from "../../platform/mail.ts";
+import { Roster } from "../../platform/roster.ts";
+import { sleep } from "../../proto/runtime.ts";
+import type { Actor } from "./actor.ts";
+import type { Adopter } from "./adopter.ts";
+import type { Flusher } from "./flusher.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+/** Rooms that stand still at once. The others play on until it is their turn. */
+const BATCH = 8;
+/** How long other workers have to answer the census, and a new owner to take a room. */
+const CENSUS_MS = 200;
+const HAND_OVER_MS = 1000;
+const RETRY_MS = 500;
+
+export interface DrainParts {
+  readonly supervisor: Supervisor;
+  readonly flusher: Flusher;
+  readonly adopter: Adopter;
+  readonly mail: Mail;
+  readonly worker: string;
+}
+
+/**
+ * Hands each room to another worker: it stops ticking, flushes its last frames, and tells its clients where it went, so
+ * nobody rewinds. With no other worker, the rooms are flushed and left for the next one that starts.
+ */
+export async function drain({ runtime, log }: Context, parts: DrainParts, limitMs: number): Promise<void> {
+  const { supervisor, flusher, adopter, mail, worker } = parts;
+  const roster = new Roster();
+  const endMs = runtime.now() + limitMs;
+  const stops = [
+    mail.subscribe(loadTopic, (load) => roster.hear(load, runtime.now())),
+    mail.subscribe(matchTopic, ({ matchId, placement }) => {
+      const actor = supervisor.actors.get(matchId);
+      if (actor && placement && placement.owner.epoch > actor.owner.epoch)
+        supervisor.free(actor, { reason: "moved", home: placement });
+    }),
+  ];
+  const isHere = (actor: Actor): boolean => supervisor.actors.get(actor.room.setup.id) === actor;
+  const isFlushed = ({ room }: Actor): boolean => room.durableFrames === room.log.nextFrame && !room.outcome;
+
+  /** Returns whether all of them have gone. */
+  const handOver = async (batch: Actor[]): Promise<boolean> => {
+    for (const actor of batch) actor.paused = true;
+    await flusher.flushNow(batch);
+    const offered = batch.filter((actor) => {
+      const heir = isHere(actor) && isFlushed(actor) && roster.reserve(actor.room.seats.length, runtime.now(), worker);
+      if (heir) mail.publish(workerTopic(heir.id), { type: "adopt", matchId: actor.room.setup.id, from: worker });
+      actor.paused = Boolean(heir);
+      return heir;
+    });
+    for (const untilMs = runtime.now() + HAND_OVER_MS; offered.some(isHere) && runtime.now() < untilMs; )
+      await sleep(runtime, 4);
+    for (const actor of offered) actor.paused = false;
+    return !batch.some(isHere);
+  };
+
+  mail.publish(censusTopic, null);
+  await sleep(runtime, CENSUS_MS);
+  for (let aloneTimes = 0; (supervisor.actors.size > 0 || !adopter.idle) && runtime.now() < endMs; ) {
+    const batch = [...supervisor.actors.values()].slice(0, BATCH);
+    const others = roster.live(runtime.now()).filter(({ id, capacity }) => id !== worker && capacity > 0);
+    // A load report may be lost, so it looks for a while before it believes that it is alone.
+    if (mail.connected && others.length === 0 && ++aloneTimes > 2) break;
+    const hasSpace = others.some(({ seats, capacity }) => seats + (batch[0]?.room.seats.length ?? 0) <= capacity);
+    if (!hasSpace || batch.length === 0 || !(await handOver(batch))) await sleep(runtime, RETRY_MS);
+  }
+  const left = [...supervisor.actors.values()];
+  for (const actor of left) actor.paused = true;
+  if (left.length > 0) {
+    await flusher.flushNow(left);
+    log.warn({ rooms: left.length }, "No other worker took these rooms; they go on when one has space");
+  }
+  for (const stop of stops) stop();
+}

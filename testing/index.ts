@@ -1,0 +1,3 @@
+export { BAD_LINK, type LinkModel } from "./link-model.ts";
+export { type Replica, type ServiceKind, VirtualCluster, type VirtualClusterOptions } from "./virtual/cluster.ts";
+export type { Device } from "./virtual/device.ts";
