@@ -1,9 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { cpus } from "node:os";
-import { ProcessCluster, type ProcessClusterOptions, Program } from "../integration/support/processes.ts";
+import { freePort, ProcessCluster, type ProcessClusterOptions, Program } from "../integration/support/processes.ts";
 
 export interface Outcome {
   /** Printed with `--json`. */
@@ -17,6 +15,8 @@ export const hardware = (): string => `${cpus().length} cores of ${cpus()[0]?.mo
 
 export const onCore = (core: number): string[] => ["taskset", "-c", String(core)];
 
+export const workerFirst = (service: string): string[] => (service === "worker" ? ["nice", "-n", "-15"] : []);
+
 /** Moves this process, with its threads and the programs that it starts from now on. */
 export function moveToCores(cores: string): void {
   execFileSync("taskset", ["-acp", cores, String(process.pid)]);
@@ -29,14 +29,6 @@ export function cpuMs(program: Program): number {
     (sum, task) => sum + Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10) / 1e6,
     0,
   );
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
 
 /** Runs `use` against a cluster of plain processes. It needs `redis-server` and `nats-server` on the PATH. */

@@ -3,6 +3,8 @@ import { hardware, type Outcome } from "./lab.ts";
 
 const BENCHMARKS: Record<string, () => Promise<{ run(only: string | undefined): Promise<Outcome> }>> = {
   relay: () => import("./relay.ts"),
+  failover: () => import("./failover.ts"),
+  rejoin: () => import("./rejoin.ts"),
   storm: () => import("./storm.ts"),
 };
 

@@ -1,59 +1,124 @@
-// Thousands of players lose their state at once. Beside the product run two baselines that each lack one defence. The
-// services are plain processes; all but the worker yield the CPU to it, as they would on machines of their own.
-import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { asHtml } from "../cli/loadtest/html.ts";
+// Thousands of players lose their state in one instant. Beside the product run baselines that each lack one defence.
+// The services are plain processes, and the worker has priority, as it would have a machine of its own.
 import { passes } from "../cli/loadtest/report.ts";
-import { runLoad } from "../cli/loadtest/run.ts";
+import { type LoadOptions, runLoad } from "../cli/loadtest/run.ts";
 import { table } from "../cli/table.ts";
 import type { Platform } from "../client/node.ts";
-import { Samples } from "../integration/support/samples.ts";
-import { cpuMs, type Outcome, withCluster } from "./lab.ts";
+import type { ProcessCluster } from "../integration/support/processes.ts";
+import type { ConfigInput } from "../platform/config.ts";
+import { sleep, systemRuntime } from "../proto/runtime.ts";
+import { type Outcome, withCluster, workerFirst } from "./lab.ts";
 
-const PLAYERS = Number(process.env.PLAYERS ?? 5000);
+const PLAYERS = 5000;
+const MAX_READS_PER_ROOM = 1.2;
+/** It admits and queues a tenth of the players. */
+const TIGHT = { gateway: { slots: 20, queue: 480 } };
 
-async function measure(name: string, adapt?: (platform: Platform) => Platform) {
-  return withCluster(
-    { workers: 1, launcher: (service) => (service === "worker" ? ["nice", "-n", "-15"] : []) },
-    async (cluster) => {
-      let before = new Samples();
-      const cpu: number[] = [];
-      const report = await runLoad({
-        ...{ url: cluster.url, queue: "5v5", transport: "udp", stateBytes: 32 * 1024, ...(adapt && { adapt }) },
-        ...{ scenario: "storm", players: PLAYERS, seconds: 10, maxLatenessMs: 10 },
-        onProgress: (line) => {
-          console.error(
-            `${name}: ${line}`,
-            cluster.services
-              .map(({ name, program }, i) => {
-                const c = cpuMs(program);
-                const d = c - (cpu[i] ?? 0);
-                cpu[i] = c;
-                return name + " " + d.toFixed(0);
-              })
-              .join(" "),
-            (process.cpuUsage().user + process.cpuUsage().system) / 1e3,
-          );
-        },
-        onStart: async () => {
-          execFileSync("touch", ["/tmp/storm-start"]);
-          before = await cluster.metrics("snapshot");
-        },
-      });
-      const reads = (await cluster.metrics("snapshot")).since(before).get("tickmesh_rejoin_reads_total");
-      writeFileSync("/tmp/storm.html", asHtml(report));
-      return { name, report, readsPerRoom: reads / report.rooms };
-    },
-  );
+/** Waits have no random part, and the gateway's times are ignored. */
+const withoutJitter = (platform: Platform): Platform => ({
+  ...platform,
+  runtime: {
+    now: systemRuntime.now,
+    wallMs: systemRuntime.wallMs,
+    after: (delayMs, call) => platform.runtime.after(delayMs, call),
+    // Shares of a wait are the only draws of this size.
+    randomBytes: (length) => (length === 4 ? new Uint8Array(4) : systemRuntime.randomBytes(length)),
+  },
+  async request(request) {
+    const { status, body } = await platform.request(request);
+    return { status, body: status === 503 ? Buffer.from('{"code":"busy","message":""}') : body };
+  },
+});
+
+/** No keyframe is ever uploaded, so a rejoin is the match's whole history. */
+const withoutKeyframes = (platform: Platform): Platform => ({
+  ...platform,
+  request: async (request) =>
+    request.url.includes("/keyframes/") ? { status: 200, body: new Uint8Array() } : platform.request(request),
+});
+
+interface Case {
+  readonly name: string;
+  readonly config?: ConfigInput;
+  readonly adapt?: LoadOptions["adapt"];
+  /** Play this much longer first, for a longer history. */
+  readonly extraSeconds?: number;
 }
 
-export async function run(): Promise<Outcome> {
-  const { report, readsPerRoom } = await measure("tickmesh");
+const CASES: Case[] = [
+  { name: "tickmesh" },
+  { name: "tight gateway", config: TIGHT },
+  { name: "tight gateway, no jitter", config: TIGHT, adapt: withoutJitter },
+  { name: "full history at 2 min", adapt: withoutKeyframes, extraSeconds: 90 },
+];
+
+async function measure({ name, config = {}, adapt, extraSeconds = 0 }: Case, cluster: ProcessCluster) {
+  const megabytes = async (): Promise<number> =>
+    (await cluster.metrics("gateway")).get("process_resident_memory_bytes") / 1e6;
+  let before = await cluster.metrics("snapshot");
+  let [peakMb, beforeMb] = [0, 0];
+  let watching: NodeJS.Timeout | undefined;
+  const report = await runLoad({
+    ...{ url: cluster.url, queue: "5v5", transport: "udp", stateBytes: 32 * 1024, ...(adapt && { adapt }) },
+    ...{ scenario: "storm", players: PLAYERS, seconds: 10, maxLatenessMs: 10 },
+    onProgress: (line) => console.error(`${name}: ${line}`),
+    async onStart() {
+      await sleep(systemRuntime, 1000 * extraSeconds);
+      [before, beforeMb] = [await cluster.metrics("snapshot"), await megabytes()];
+      watching = setInterval(async () => (peakMb = Math.max(peakMb, await megabytes().catch(() => 0))), 1000);
+    },
+  }).finally(() => clearInterval(watching));
+  const readsPerRoom =
+    (await cluster.metrics("snapshot")).since(before).get("tickmesh_rejoin_reads_total") / report.rooms;
+  return { name, config, readsPerRoom, gatewayMb: { before: beforeMb, peak: peakMb }, report };
+}
+
+export async function run(only: string | undefined): Promise<Outcome> {
+  const runs = [];
+  for (const given of CASES.filter(({ name }) => name.endsWith(only ?? "")))
+    runs.push(
+      await withCluster({ workers: 1, launcher: workerFirst, config: given.config ?? {} }, (cluster) =>
+        measure(given, cluster),
+      ),
+    );
+  const rows = runs.map(
+    ({ name, readsPerRoom, gatewayMb, report: { percentiles, checks, servedBytes, shed, generator } }) => {
+      const back = percentiles["back and caught up (s)"]!;
+      return [
+        name,
+        back.count,
+        back.p50,
+        back.max,
+        (servedBytes / 1e6).toFixed(0),
+        shed,
+        readsPerRoom.toFixed(2),
+        percentiles["tick lateness (ms)"]!.p99,
+        checks.find((check) => check.name.startsWith("frames lost"))!.value,
+        `${gatewayMb.before.toFixed(0)} to ${gatewayMb.peak.toFixed(0)}`,
+        `${Math.round(100 * generator.busy)}%`,
+      ];
+    },
+  );
+  const head = [
+    "",
+    "back",
+    "p50 s",
+    "last s",
+    "MB",
+    "shed",
+    "reads/room",
+    "p99 late ms",
+    "frames lost",
+    "gateway MB",
+    "generator",
+  ];
+  const ours = runs.filter(({ name }) => name === "tickmesh");
   return {
-    figures: {},
-    text:
-      table(report.checks.map((c) => [c.name, c.value])) +
-      JSON.stringify([readsPerRoom, report.generator, report.shed, report.percentiles]),
-    missed: report.checks.filter((c) => !passes(c)).map((c) => c.name),
+    figures: { runs },
+    text: `${PLAYERS} players with 32 KB keyframes lose their state, beside ${PLAYERS / 10} who do not\n${table([head, ...rows])}`,
+    missed: ours.flatMap(({ report, readsPerRoom }) => [
+      ...report.checks.filter((check) => !passes(check)).map(({ name, value }) => `${name}: ${value}`),
+      ...(readsPerRoom > MAX_READS_PER_ROOM ? [`${readsPerRoom} store reads a room`] : []),
+    ]),
   };
 }

@@ -1,4 +1,4 @@
-import type { ClientRules, Outcome } from "../proto/match.ts";
+import type { ClientRules, Outcome, Owner } from "../proto/match.ts";
 import type { Runtime } from "../proto/runtime.ts";
 import { checksum } from "../sim/checksum.ts";
 import type { Header } from "../sim/game.ts";
@@ -31,11 +31,11 @@ export interface MatchStats extends Readonly<Traffic> {
   readonly transport: Transport | undefined;
   /** Frames that have arrived and wait for `update`. */
   readonly backlog: number;
-  /** Frames that the server has stored. */
-  readonly durableFrames: number;
   /** Calls of the game's `step`. */
   readonly steps: number;
+  /** Commands that are in no frame yet, and those that are in no durable one. */
   readonly pendingCommands: number;
+  readonly unstoredCommands: number;
   readonly reconnects: number;
   readonly rewinds: number;
   readonly resyncs: number;
@@ -143,6 +143,11 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
     return this.session.match.header;
   }
 
+  /** The epoch and worker that run the room. */
+  get owner(): Owner {
+    return this.session.match.owner;
+  }
+
   get rules(): ClientRules {
     return this.session.match.rules;
   }
@@ -168,9 +173,9 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
       ...traffic,
       transport: lastTransport,
       backlog: this.backlog,
-      durableFrames,
       steps: this.steps,
       pendingCommands: outbox.pendingCommands,
+      unstoredCommands: outbox.commandsAfter(durableFrames),
       reconnects: this.reconnects,
       rewinds: this.rewinds,
       resyncs: loads - 1,
@@ -180,6 +185,11 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   /** Frames that have arrived and wait for `update`. */
   get backlog(): number {
     return this.session.world.backlog;
+  }
+
+  /** How many frames the server has stored. No failover undoes those. */
+  get durableFrames(): number {
+    return this.session.durableFrames;
   }
 
   /** The newest checksum that was reported to the room. */

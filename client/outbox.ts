@@ -48,6 +48,16 @@ export class Outbox {
     return this.nextNumber - this.pendingFrom;
   }
 
+  /** Those that a failover could still undo, and those that are in no frame yet. */
+  commandsAfter(durableFrames: number): number {
+    const settled = this.pendingFrom - this.firstNumber;
+    return (
+      this.commands.length -
+      1 -
+      this.commands.findLastIndex(({ settledFrame }, i) => i < settled && settledFrame <= durableFrames)
+    );
+  }
+
   hold(bytes: Uint8Array): void {
     if (bytes.every((byte, i) => byte === this.held[i])) return;
     this.held.set(bytes);

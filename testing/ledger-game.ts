@@ -39,7 +39,8 @@ export function ledgerGame({ stateBytes = 0, endFrame = 2 ** 31, build = "ledger
     init({ seats, seed, settings }) {
       const random = seededRandom(seed);
       const ballast = new Uint8Array(stateBytes);
-      for (let i = 0; i < stateBytes; i++) ballast[i] = random() * 256;
+      const words = new Uint32Array(ballast.buffer, 0, stateBytes >> 2);
+      for (let i = 0; i < words.length; i++) words[i] = random() * 2 ** 32;
       return {
         frames: 0,
         endFrame: Number(settings.frames ?? endFrame),

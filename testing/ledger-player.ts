@@ -15,13 +15,13 @@ export class LedgerPlayer {
   timed: { serial: number; frame: number } | undefined;
   /** Called each tick, after the frames are stepped. */
   onTick: ((match: Match<Ledger>) => void) | undefined;
-  /** Called with each new checksum that the client reports. */
+  /** Called with the checksums that the client reports, once their frames are durable. */
   onChecksum: ((frame: number, value: number) => void) | undefined;
   /** It steps and acts once in this many ticks, which is cheaper. Its packets go on every tick all the same. */
   private readonly stride: number;
   private checkedFrame = 0;
-  /** Commands that were under way when it quit, which may or may not have reached the room. */
-  private doubtful = 0;
+  /** Commands that were not yet durable when it quit. Nobody is left to send them again. */
+  doubtful = 0;
   private playing = false;
   private readonly runtime: Runtime;
   private readonly random: () => number;
@@ -56,7 +56,7 @@ export class LedgerPlayer {
 
   /** Loses all its state, as a crash would. */
   quit(): void {
-    if (this.playing) this.doubtful += this.match.stats.pendingCommands;
+    if (this.playing) this.doubtful += this.match.stats.unstoredCommands;
     this.playing = false;
     this.stop();
     this.match.close();
@@ -79,7 +79,7 @@ export class LedgerPlayer {
     match.catchUp();
     this.onTick?.(match);
     const checksum = match.lastChecksum;
-    if (checksum && checksum.frame !== this.checkedFrame) {
+    if (checksum && checksum.frame !== this.checkedFrame && checksum.frame <= match.durableFrames) {
       this.checkedFrame = checksum.frame;
       this.onChecksum?.(checksum.frame, checksum.value);
     }

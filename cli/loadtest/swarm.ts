@@ -28,7 +28,7 @@ export interface SwarmOptions {
 /** Many players of the ledger game in one process, each a whole SDK client. */
 export class Swarm {
   readonly players: LedgerPlayer[] = [];
-  /** Times that a player's state differed from what any player of its match had at the same frame. */
+  /** Times that a player's state differed from what any player of its match had at the same durable frame. */
   mismatches = 0;
   /** Hears how many frames after it was given a command landed, for a sample of each player's commands. */
   onLanding: ((player: LedgerPlayer, frames: number) => void) | undefined;
@@ -98,7 +98,7 @@ export class Swarm {
     const { url, queue, transport } = this.options;
     let seen: Map<number, number> | undefined;
     let player: LedgerPlayer | undefined;
-    let seat = 0;
+    let [seat, mixFrame, mix] = [0, 0, 0];
     const game: Game<Ledger> = {
       ...this.game,
       step: (ledger, frame) => {
@@ -107,7 +107,9 @@ export class Swarm {
           this.onLanding?.(player, ledger.frames - player.timed.frame);
           player.timed = undefined;
         }
-        if (seen && ledger.frames % CHECK_FRAMES === 0) this.compare(seen, ledger.frames, ledger.mix);
+        if (ledger.frames % CHECK_FRAMES !== 0) return;
+        [mixFrame, mix] = [ledger.frames, ledger.mix];
+        if (seen && player && mixFrame <= player.match.durableFrames) this.compare(seen, mixFrame, mix);
       },
     };
     const client = await connect({ url, game, transport, platform, player: `load-${this.runId}-${this.named++}` });
@@ -116,7 +118,10 @@ export class Swarm {
     this.seen.set(match.id, seen);
     seat = match.seat;
     player = new LedgerPlayer(client, platform.runtime, Math.random, STRIDE);
-    player.onChecksum = (frame, value) => this.compare(seen, -frame, value);
+    player.onChecksum = (frame, value) => {
+      this.compare(seen, -frame, value);
+      if (frame === mixFrame) this.compare(seen, frame, mix);
+    };
     return player.play(match);
   }
 

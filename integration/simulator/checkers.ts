@@ -117,9 +117,12 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
 
   "each command once and in order, or refused": (world) => ({
     async finish() {
-      for (const { name, player, desynced } of world.people) {
+      for (const { name, player, desynced, crashed } of world.people) {
         const { match, faults } = player!;
-        demand(faults === 0 || desynced, `${faults} of ${name}'s commands are missing, doubled or out of order`);
+        demand(
+          faults === 0 || desynced || (crashed && hadDoubleFault(world)),
+          `${faults} of ${name}'s commands are missing, doubled or out of order`,
+        );
         const { log, setup } = await stored(world, match.id);
         const reader = new FrameReader(
           log,

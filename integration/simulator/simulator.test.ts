@@ -11,12 +11,12 @@ test("a seed replays exactly, and another seed is another run", async () => {
 
 test.each([
   ["fencing", /^one writer/],
-  ["deduplication", /^each command once|progress|one history/],
+  ["deduplication", /^each command once|^progress/],
   ["durable-votes", /from an undone frame/],
 ])("without %s, the simulator fails", async (name, checker) => {
   const undo = BREAKAGES[name]();
   let failure;
-  for (let seed = 1; !failure && seed <= 60; seed++) ({ failure } = await simulate(seed));
+  for (let seed = 1; !checker.test(failure ?? "") && seed <= 60; seed++) ({ failure } = await simulate(seed));
   undo();
   expect(failure).toMatch(checker);
 });

@@ -14,6 +14,7 @@ export class Person {
   player: LedgerPlayer | undefined;
   /** It is between a crash and its rejoin. */
   restarting = false;
+  crashed = false;
   /** Its state was damaged on purpose. */
   desynced = false;
   failure: unknown;
@@ -45,6 +46,7 @@ export class Person {
     const { player } = this;
     if (!player || this.restarting || player.ending) return;
     this.restarting = true;
+    this.crashed = true;
     player.quit();
     this.persist(async () => {
       // Its seat is released when the match ends, but a token still gets the outcome.

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -23,6 +24,14 @@ export async function waitFor<Value>(
     if (value) return value;
   }
   throw new Error(`Gave up waiting for ${what}`);
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
 }
 
 export class Program {
@@ -91,7 +100,7 @@ export class ProcessCluster {
   readonly services: ServiceProcess[] = [];
   private readonly folder = mkdtempSync(join(tmpdir(), "tickmesh-"));
   private readonly programs: Program[] = [];
-  private readonly options: ProcessClusterOptions;
+  readonly options: ProcessClusterOptions;
   private readonly env: NodeJS.ProcessEnv;
 
   private constructor(options: ProcessClusterOptions) {

@@ -67,6 +67,14 @@ export class Gateway {
         for (const state of ["running", "waiting"] as const) this.set({ state }, lanes.rejoin.load[state]);
       },
     });
+    new Gauge({
+      name: "tickmesh_slow_rejoin_bytes",
+      help: "What slow downloads hold, having given up their slots.",
+      registers,
+      collect() {
+        this.set(lanes.rejoin.load.slowBytes);
+      },
+    });
     this.stops = [
       mail.subscribe(matchTopic, ({ matchId, change }) => matches.changed(matchId, change)),
       every(runtime, SLOT_MS / 4, () => {
