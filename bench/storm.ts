@@ -1,7 +1,7 @@
 // Thousands of players lose their state in one instant. Beside the product run baselines that each lack one defence.
 // The services are plain processes, and the worker has priority, as it would have a machine of its own.
 import { passes } from "../cli/loadtest/report.ts";
-import { type LoadOptions, runLoad } from "../cli/loadtest/run.ts";
+import { runLoad } from "../cli/loadtest/run.ts";
 import { table } from "../cli/table.ts";
 import type { Platform } from "../client/node.ts";
 import type { ProcessCluster } from "../integration/support/processes.ts";
@@ -15,7 +15,7 @@ const MAX_READS_PER_ROOM = 1.2;
 const TIGHT = { gateway: { slots: 20, queue: 480 } };
 
 /** Waits have no random part, and the gateway's times are ignored. */
-const withoutJitter = (platform: Platform): Platform => ({
+export const withoutJitter = (platform: Platform): Platform => ({
   ...platform,
   runtime: {
     now: systemRuntime.now,
@@ -31,7 +31,7 @@ const withoutJitter = (platform: Platform): Platform => ({
 });
 
 /** No keyframe is ever uploaded, so a rejoin is the match's whole history. */
-const withoutKeyframes = (platform: Platform): Platform => ({
+export const withoutKeyframes = (platform: Platform): Platform => ({
   ...platform,
   request: async (request) =>
     request.url.includes("/keyframes/") ? { status: 200, body: new Uint8Array() } : platform.request(request),
@@ -40,7 +40,7 @@ const withoutKeyframes = (platform: Platform): Platform => ({
 interface Case {
   readonly name: string;
   readonly config?: ConfigInput;
-  readonly adapt?: LoadOptions["adapt"];
+  readonly adapt?: "withoutJitter" | "withoutKeyframes";
   /** Play this much longer first, for a longer history. */
   readonly extraSeconds?: number;
 }
@@ -48,8 +48,8 @@ interface Case {
 const CASES: Case[] = [
   { name: "tickmesh" },
   { name: "tight gateway", config: TIGHT },
-  { name: "tight gateway, no jitter", config: TIGHT, adapt: withoutJitter },
-  { name: "full history at 2 min", adapt: withoutKeyframes, extraSeconds: 90 },
+  { name: "tight gateway, no jitter", config: TIGHT, adapt: "withoutJitter" },
+  { name: "full history at 2 min", adapt: "withoutKeyframes", extraSeconds: 90 },
 ];
 
 async function measure({ name, config = {}, adapt, extraSeconds = 0 }: Case, cluster: ProcessCluster) {
@@ -59,7 +59,7 @@ async function measure({ name, config = {}, adapt, extraSeconds = 0 }: Case, clu
   let [peakMb, beforeMb] = [0, 0];
   let watching: NodeJS.Timeout | undefined;
   const report = await runLoad({
-    ...{ url: cluster.url, queue: "5v5", transport: "udp", stateBytes: 32 * 1024, ...(adapt && { adapt }) },
+    ...{ url: cluster.url, queue: "5v5", transport: "udp", stateBytes: 32 * 1024, adapter: adapt && [import.meta.url, adapt] },
     ...{ scenario: "storm", players: PLAYERS, seconds: 10, maxLatenessMs: 10 },
     onProgress: (line) => console.error(`${name}: ${line}`),
     async onStart() {

@@ -6,6 +6,7 @@ import https from "node:https";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import NodeWebSocket from "ws";
+import { spaceFor } from "../proto/gzip-size.ts";
 import { Sealer } from "../proto/channel.ts";
 import { sodiumCipher } from "../proto/ciphers/sodium.ts";
 import { MAX_DATAGRAM_BYTES, MAX_STATE_BYTES } from "../proto/limits.ts";
@@ -58,7 +59,7 @@ function request({ url, method, headers, body, signal, onProgress }: HttpRequest
       });
       response
         .on("error", reject)
-        .on("end", () => resolve({ status: response.statusCode ?? 0, body: Buffer.concat(parts) }));
+        .on("end", () => resolve({ status: response.statusCode ?? 0, body: parts.length === 1 ? parts[0]! : Buffer.concat(parts) }));
     });
     outgoing.on("error", reject).end(body);
   });
@@ -69,7 +70,7 @@ export const defaultPlatform: Platform = {
   sealer: new Sealer(sodiumCipher),
   sha256: (bytes) => createHash("sha256").update(bytes).digest(),
   gzip: (bytes) => promisify(gzip)(bytes, { level: 1, chunkSize: ZLIB_CHUNK_BYTES }),
-  gunzip: (bytes) => promisify(gunzip)(bytes, { maxOutputLength: MAX_STATE_BYTES, chunkSize: ZLIB_CHUNK_BYTES }),
+  gunzip: (bytes) => promisify(gunzip)(bytes, { maxOutputLength: MAX_STATE_BYTES, chunkSize: spaceFor(bytes) }),
   request,
   openUdp,
   openWebSocket(url, onPacket) {

@@ -1,69 +1,58 @@
-import { Writer } from "../proto/bytes.ts";
 import type { SavedState } from "../sim/simulation.ts";
 
-/** A copy of a saved state, in memory that is used again for the next. */
-class Slot extends Writer {
-  /** -1 while it is empty. */
-  frame = -1;
+/** A vote on a keyframe may be decided after the next one has been saved. */
+const KEYFRAMES_KEPT = 2;
 
-  keep(frame: number, bytes: Uint8Array): void {
-    this.frame = frame;
-    this.at = 0;
-    this.put(bytes);
-  }
-
-  get saved(): SavedState {
-    return { frame: this.frame, bytes: this.bytes.subarray(0, this.at) };
-  }
-}
-
-/** The states that a client may need again: to rewind to, and to upload as keyframes. */
+/** The states that a client may need again: to rewind to, and to upload as keyframes. One copy serves for both. */
 export class SavedStates {
-  /** The newest at a durable frame. While it is empty, that is the match's beginning. */
-  private safe = new Slot(0);
+  /** The newest at a durable frame. Without one, that is the match's beginning. */
+  safe: SavedState | undefined;
   /** The one that takes its place once its frame is durable. */
-  private next = new Slot(0);
-  /** Oldest first. A vote on a keyframe may be decided after the next one has been saved. */
-  private readonly keyframes = [new Slot(0), new Slot(0)];
+  private next: SavedState | undefined;
+  /** Newest first. */
+  private keyframes: SavedState[];
+  /** Memory that no state uses any more, for the next one. States can be large, and one is saved every two seconds. */
+  private spare: Uint8Array | undefined;
 
+  /** It takes the keyframe's bytes for its own. */
   constructor(keyframe: SavedState | undefined) {
-    if (!keyframe) return;
-    this.safe.keep(keyframe.frame, keyframe.bytes);
-    this.keepKeyframe(keyframe.frame, keyframe.bytes);
+    this.safe = keyframe;
+    this.keyframes = keyframe ? [keyframe] : [];
   }
 
   get safeFrame(): number {
-    return Math.max(0, this.safe.frame);
-  }
-
-  get safeState(): SavedState | undefined {
-    return this.safe.frame < 0 ? undefined : this.safe.saved;
+    return this.safe?.frame ?? 0;
   }
 
   /** Returns whether a newer state has become safe. */
   advance(durableFrames: number): boolean {
-    if (this.next.frame < 0 || this.next.frame > durableFrames) return false;
-    [this.safe, this.next] = [this.next, this.safe];
-    this.next.frame = -1;
+    const { safe, next } = this;
+    if (!next || next.frame > durableFrames) return false;
+    [this.safe, this.next] = [next, undefined];
+    if (safe && !this.keyframes.includes(safe)) this.spare = safe.bytes;
     return true;
   }
 
-  /** While the last one offered is not yet durable, this one is passed over. */
-  offer(frame: number, bytes: Uint8Array): void {
-    if (this.next.frame < 0) this.next.keep(frame, bytes);
-  }
-
-  keepKeyframe(frame: number, bytes: Uint8Array): void {
-    if (this.keyframes.some((slot) => slot.frame === frame)) return;
-    this.keyframes.sort((a, b) => a.frame - b.frame)[0]!.keep(frame, bytes);
+  /** Copies the bytes if it needs them. Unless it is a keyframe, a state is passed over while the last is not durable. */
+  offer(frame: number, bytes: Uint8Array, isKeyframe: boolean): void {
+    if (this.next && !isKeyframe) return;
+    const { spare } = this;
+    const fits = spare !== undefined && spare.length >= bytes.length;
+    const saved = { frame, bytes: fits ? spare.subarray(0, bytes.length) : new Uint8Array(bytes.length) };
+    saved.bytes.set(bytes);
+    this.spare = undefined;
+    this.next ??= saved;
+    if (isKeyframe) this.keyframes = [saved, ...this.keyframes.filter((other) => other.frame < frame)].slice(0, KEYFRAMES_KEPT);
   }
 
   /** A copy. */
   keyframe(frame: number): Uint8Array | undefined {
-    return this.keyframes.find((slot) => slot.frame === frame)?.finish();
+    const saved = this.keyframes.find((other) => other.frame === frame);
+    return saved && new Uint8Array(saved.bytes);
   }
 
   dropAfter(frame: number): void {
-    for (const slot of [this.next, ...this.keyframes]) if (slot.frame > frame) slot.frame = -1;
+    if (this.next && this.next.frame > frame) this.next = undefined;
+    this.keyframes = this.keyframes.filter((saved) => saved.frame <= frame);
   }
 }

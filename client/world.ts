@@ -87,7 +87,7 @@ export class World<State, View, Effect> {
 
   private loadSafeState(): [Simulation<State, View, Effect>, FrameReader] {
     const { game, match } = this.parts;
-    const simulation = new Simulation(game, match.header, this.saved.safeState);
+    const simulation = new Simulation(game, match.header, this.saved.safe);
     const { heldBytes, keyframeInterval } = match.rules;
     return [
       simulation,
@@ -114,14 +114,12 @@ export class World<State, View, Effect> {
       if (base > this.log.firstFrame) this.log.dropBefore(base);
       outbox.forget(saved.safeFrame - KEEP_COMMANDS_SECONDS * match.header.hz);
     }
-    saved.offer(frame, bytes);
+    saved.offer(frame, bytes, keys);
     if (checks) {
       this.lastChecksum = { frame, value: checksum(bytes) };
       outbox.report({ type: "checksum", frame, value: this.lastChecksum.value });
     }
-    if (!keys) return;
-    saved.keepKeyframe(frame, bytes);
-    outbox.report({ type: "hash", frame, value: sha256(bytes) });
+    if (keys) outbox.report({ type: "hash", frame, value: sha256(bytes) });
   }
 
   private reportResult(): void {

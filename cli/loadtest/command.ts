@@ -33,6 +33,5 @@ export async function loadtest({ html, json, ...flags }: LoadFlags): Promise<voi
   });
   await write(asHtml(report), "w");
   process.exitCode = report.ok ? 0 : 1;
-  // Players who never got back may still be trying.
-  process.stdout.write(`${json ? JSON.stringify(report) : asText(report)}\n`, () => process.exit());
+  console.log(json ? JSON.stringify(report) : asText(report));
 }

@@ -7,9 +7,17 @@ export interface Percentiles {
   readonly max: number;
 }
 
+export type Counts = ReadonlyMap<number, number>;
+
 /** Counts values by size, so its memory does not grow with their number. Round them before adding. */
 export class Distribution {
-  private readonly counts = new Map<number, number>();
+  readonly counts = new Map<number, number>();
+
+  static merge(parts: readonly Counts[]): Distribution {
+    const distribution = new Distribution();
+    for (const counts of parts) distribution.include(counts);
+    return distribution;
+  }
 
   static of(values: readonly number[]): Distribution {
     const distribution = new Distribution();
@@ -17,8 +25,12 @@ export class Distribution {
     return distribution;
   }
 
-  add(value: number): void {
-    this.counts.set(value, (this.counts.get(value) ?? 0) + 1);
+  add(value: number, times = 1): void {
+    this.counts.set(value, (this.counts.get(value) ?? 0) + times);
+  }
+
+  include(counts: Counts): void {
+    for (const [value, times] of counts) this.add(value, times);
   }
 
   percentiles(): Percentiles {

@@ -1,185 +1,127 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "../../client/node.ts";
+import { seatCount } from "../../platform/queue-rules.ts";
 import { StartError } from "../../platform/start-error.ts";
-import { messageOf } from "../../proto/errors.ts";
-import type { LedgerPlayer } from "../../testing/ledger-player.ts";
-import { BAD_LINK, CLEAN_LINK } from "../../testing/link-model.ts";
-import { withLink } from "./bad-link.ts";
+import { ledgerGame } from "../../testing/ledger-game.ts";
 import { Distribution } from "./distribution.ts";
-import { Recorder } from "./recorder.ts";
-import { type Check, passes, type Report } from "./report.ts";
-import { Storm } from "./storm.ts";
-import { Swarm, type SwarmOptions } from "./swarm.ts";
+import { buildReport, type Report, type Sample, type Thresholds, total } from "./report.ts";
+import type { ShardPlan, Status } from "./shard.ts";
+import { ShardThread } from "./shard-thread.ts";
 
-/** How far a player's count of frames may trail the clock at one instant with none lost. */
-const IN_FLIGHT_MS = 250;
+const SHARD_PLAYERS = Number(process.env.SHARD ?? 1250);
+const SAMPLE_MS = 250;
+const WARM_UP_LIMIT_MS = 10 * 60_000;
+/** After a storm, for a few more checksums from everyone who came back. */
+const AFTERMATH_MS = 4000;
 /** Long enough for every command to land or be refused. */
 const SETTLE_MS = 8000;
 
-export interface LoadOptions extends SwarmOptions {
-  readonly scenario: "steady" | "slow-player" | "storm";
-  readonly players: number;
-  /** How long a steady load is measured, or how long a storm may take. */
-  readonly seconds: number;
-  readonly maxLatenessMs: number;
+export interface LoadOptions extends Omit<ShardPlan, "role">, Thresholds {
   readonly onProgress?: (line: string) => void;
   /** Awaited just before the measuring begins. */
-  readonly onStart?: (swarm: Swarm) => unknown;
+  readonly onStart?: () => unknown;
   readonly signal?: AbortSignal;
 }
 
-const receivedBy = ({ match }: LedgerPlayer): number => match.frame + match.backlog;
+/** In a storm, a tenth as many rooms again are not hit. */
+function plansFor({ url, queue, stateBytes, transport, adapter, scenario, players }: LoadOptions, seats: number): ShardPlan[] {
+  const split = (role: ShardPlan["role"], rooms: number): ShardPlan[] => {
+    const count = Math.ceil((rooms * seats) / SHARD_PLAYERS);
+    const roomsOf = (shard: number): number => Math.floor((rooms + shard) / count);
+    return Array.from({ length: count }, (_, shard) => ({ url, queue, stateBytes, transport, adapter, role, players: seats * roomsOf(shard) }));
+  };
+  const rooms = players / seats;
+  return scenario === "storm" ? [...split("hit", rooms), ...split("steady", Math.ceil(rooms / 10))] : split(scenario, rooms);
+}
+
+async function seatsOf({ url, queue, players }: LoadOptions): Promise<number> {
+  const { queues } = await connect({ url, game: ledgerGame(), player: "loadtest" });
+  const found = queues.find(({ name }) => name === queue);
+  if (!found) throw new StartError(`There is no queue ${JSON.stringify(queue)} at ${url}`);
+  const seats = seatCount(found);
+  if (players % seats !== 0) throw new StartError(`--players must be a multiple of the queue's ${seats} seats`);
+  return seats;
+}
 
 export async function runLoad(options: LoadOptions): Promise<Report> {
-  const recorder = new Recorder();
-  const swarm = await Swarm.start({
-    ...options,
-    adapt: (platform) => recorder.counting(options.adapt?.(platform) ?? platform),
-  });
-  const run = new Run(options, swarm, recorder);
-  const progress = setInterval(() => options.onProgress?.(run.status()), 1000);
+  const seats = await seatsOf(options);
+  const plans = plansFor(options, seats);
+  const run = new Run(options, plans);
+  const progress = setInterval(() => options.onProgress?.(run.line), 1000);
   try {
-    return await run.play();
+    await run.warmUp();
+    await options.onStart?.();
+    return await run.measure(options.players / seats);
   } finally {
-    recorder.stop();
-    run.status = () => "leaving the matches";
-    await swarm.close();
+    await run.close();
     clearInterval(progress);
   }
 }
 
 class Run {
-  status = (): string => `${this.swarm.players.length} players are in matches`;
+  line = "starting";
   private readonly options: LoadOptions;
-  private readonly swarm: Swarm;
-  private readonly recorder: Recorder;
-  private readonly slow = new Set<LedgerPlayer>();
+  private readonly plans: readonly ShardPlan[];
+  private readonly shards: readonly ShardThread[];
 
-  constructor(options: LoadOptions, swarm: Swarm, recorder: Recorder) {
+  constructor(options: LoadOptions, plans: readonly ShardPlan[]) {
     this.options = options;
-    this.swarm = swarm;
-    this.recorder = recorder;
+    this.plans = plans;
+    this.shards = plans.map((plan) => new ShardThread(plan));
   }
 
-  async play(): Promise<Report> {
-    const { options, swarm, recorder } = this;
-    const { watched, storm } = await this.populate();
-    const { header } = swarm.players[0]!.match;
-    const { hz } = header;
-    await this.warmUp(storm !== undefined);
-    await options.onStart?.(swarm);
-    const landings = { clean: new Distribution(), slow: new Distribution() };
-    swarm.onLanding = (player, frames) =>
-      landings[this.slow.has(player) ? "slow" : "clean"].add(Math.round((1000 * frames) / hz));
-    const before = watched.map(receivedBy);
-    const startMs = performance.now();
-    const seconds = (): number => (performance.now() - startMs) / 1000;
-    const playing = (): number => storm?.back ?? swarm.players.filter(({ match }) => match.connected).length;
-    storm?.begin(swarm);
-    recorder.start(playing);
-    this.status = () =>
-      `${seconds().toFixed(0)} s: ${playing()} of ${options.players} players are ${storm ? "back" : "connected"}`;
-    await this.until(
-      () => (storm ? storm.over : seconds() >= options.seconds),
-      1000 * (storm ? 6 * options.seconds + 60 : options.seconds),
+  async warmUp(): Promise<void> {
+    let populated = false;
+    let failure: unknown;
+    Promise.all(this.shards.map((shard) => shard.call("populate"))).then(
+      () => (populated = true),
+      (error) => (failure = error),
     );
-    const generator = recorder.generator(seconds());
-    // A few more checksums from everyone who came back.
-    if (storm) await this.until(() => false, 4000);
-    recorder.stop();
-    swarm.onLanding = undefined;
-    const frames = watched.map((player, i) => receivedBy(player) - before[i]!);
-    const elapsed = seconds();
-    const lost = frames.reduce(
-      (most, count) => Math.max(most, Math.floor((elapsed - IN_FLIGHT_MS / 1000) * hz) - 1 - count),
-      0,
-    );
-    const lateness = recorder.lateness.percentiles();
-    const checks: Check[] = [
-      ...(storm?.checks(options.seconds) ?? []),
-      { name: `frames lost by a ${storm ? "bystander" : "player on a clean link"}`, value: lost, limit: 0 },
-      { name: "p99 tick lateness (ms)", value: lateness.p99, limit: options.maxLatenessMs },
-      ...(await this.checkWorlds(storm)),
-    ];
-    const errors = [
-      ...(storm?.errors ?? []),
-      ...swarm.players.flatMap(({ ending }) => (ending ? [ending.error ?? `its match ended: ${ending.reason}`] : [])),
-    ];
-    checks.push({ name: "players who failed", value: errors.length, limit: 0 });
-    const percentiles = {
-      ...(storm && { "back and caught up (s)": Distribution.of(storm.seconds).percentiles() }),
-      "frames a second": Distribution.of(frames.map((count) => count / elapsed)).percentiles(),
-      "tick lateness (ms)": lateness,
-      "command to frame (ms)": landings.clean.percentiles(),
-      ...(this.slow.size > 0 && { "the same, on the bad link": landings.slow.percentiles() }),
+    await this.poll(WARM_UP_LIMIT_MS, (all) => {
+      if (failure) throw failure;
+      const frames = Math.max(...all.map(({ framesToWarm }) => framesToWarm));
+      this.line = populated ? `warming up: ${frames} frames to go` : `${total(all, "seated")} players are in matches`;
+      return populated && frames <= 0;
+    });
+  }
+
+  async measure(rooms: number): Promise<Report> {
+    const { options, shards, plans } = this;
+    const storm = options.scenario === "storm";
+    const [timeline, lateness, startMs] = [[] as Sample[], new Distribution(), performance.now()];
+    const record = (all: Status[]): void => {
+      const recent = Distribution.merge(all.map((status) => status.lateness));
+      const { count, p99 } = recent.percentiles();
+      const seconds = (performance.now() - startMs) / 1000;
+      const playing = total(all.filter((_, i) => !storm || plans[i]!.role === "hit"), "playing");
+      const busy = Math.max(...all.map((status) => status.busy));
+      lateness.include(recent.counts);
+      timeline.push({ seconds, playing, busy, latenessP99Ms: count > 0 ? p99 : null, servedBytes: total(all, "servedBytes"), shed: total(all, "shed") });
+      this.line = `${seconds.toFixed(0)} s: ${playing} of ${options.players} players are ${storm ? "back" : "connected"}`;
     };
-    const { scenario, players } = options;
-    const { servedBytes, shed, samples: timeline } = recorder;
-    const [rooms, ok] = [players / header.seats.length, checks.every(passes)];
-    return {
-      scenario,
-      players,
-      rooms,
-      ok,
-      checks,
-      percentiles,
-      servedBytes,
-      shed,
-      generator,
-      errors: [...new Set(errors.map(messageOf))].slice(0, 5),
-      timeline,
-    };
+    await Promise.all(shards.map((shard) => shard.call("start")));
+    await this.poll(1000 * (storm ? 6 * options.seconds + 60 : options.seconds), (all) => {
+      record(all);
+      return storm && all.every(({ stormIsOver }) => stormIsOver);
+    });
+    const busySeconds = timeline.at(-1)?.seconds ?? 0;
+    if (storm) await this.poll(AFTERMATH_MS, record);
+    const measured = await Promise.all(shards.map((shard) => shard.call("stop")));
+    this.line = "waiting for the last commands";
+    const judge = () => Promise.all(shards.map((shard) => shard.call("verdict")));
+    await this.poll(SETTLE_MS, async () => total(await judge(), "wrongCommands") === 0);
+    return buildReport(options, { rooms, timeline, busySeconds, lateness, measured, verdicts: await judge() });
   }
 
-  /** `watched` are the players who should notice nothing. In a storm they are extra rooms, a tenth as many. */
-  private async populate(): Promise<{ watched: LedgerPlayer[]; storm?: Storm }> {
-    const { options, swarm, recorder } = this;
-    const watching = recorder.watching(swarm.platform);
-    const seats = await swarm.seats();
-    if (options.players % seats !== 0)
-      throw new StartError(`--players must be a multiple of the queue's ${seats} seats`);
-    if (options.scenario === "storm") {
-      const hit = await swarm.add(options.players);
-      const watched = await swarm.add(seats * Math.ceil(options.players / seats / 10), () => watching);
-      return { watched, storm: new Storm(hit) };
-    }
-    if (options.scenario === "steady") return { watched: await swarm.add(options.players, () => watching) };
-    const links = Array.from({ length: options.players }, () => ({ ...CLEAN_LINK }));
-    const players = await swarm.add(options.players, (index) => withLink(watching, links[index]!));
-    for (const [index, player] of players.entries()) {
-      if (player.match.seat !== 0) continue;
-      Object.assign(links[index]!, BAD_LINK);
-      this.slow.add(player);
-    }
-    return { watched: players.filter((player) => !this.slow.has(player)) };
+  async close(): Promise<void> {
+    this.line = "leaving the matches";
+    await Promise.all(this.shards.map((shard) => shard.close()));
   }
 
-  /** A storm waits until each room has had time to store a keyframe. */
-  private async warmUp(forKeyframe: boolean): Promise<void> {
-    const { players } = this.swarm;
-    const { header, rules } = players[0]!.match;
-    const frame = 3 * header.hz + (forKeyframe ? rules.keyframeInterval : 0);
-    const least = (): number =>
-      players.reduce((low, { match, ending }) => (ending ? low : Math.min(low, match.frame)), frame);
-    this.status = () => `warming up: frame ${least()} of ${frame}`;
-    await this.until(() => least() >= frame, 60_000 + (1000 * frame) / header.hz);
-  }
-
-  private async checkWorlds(storm: Storm | undefined): Promise<Check[]> {
-    const { swarm } = this;
-    const sum = (count: (player: LedgerPlayer) => number): number =>
-      swarm.players.reduce((total, player) => total + count(player), 0);
-    for (const player of swarm.players) player.pressRate = 0;
-    this.status = () => "waiting for the last commands";
-    await this.until(() => sum(({ faults }) => faults) === 0, SETTLE_MS);
-    return [
-      { name: "wrong checksums", value: swarm.mismatches + sum(({ match }) => match.stats.resyncs), limit: 0 },
-      { name: "commands lost, doubled or out of order", value: sum(({ faults }) => faults), limit: 0 },
-      ...(storm ? [] : [{ name: "commands refused", value: sum(({ refused }) => refused), limit: 0 }]),
-    ];
-  }
-
-  private async until(done: () => boolean, limitMs: number): Promise<void> {
-    for (const endMs = performance.now() + limitMs; !done() && performance.now() < endMs; await sleep(100))
+  private async poll(limitMs: number, done: (all: Status[]) => unknown): Promise<void> {
+    for (const endMs = performance.now() + limitMs; performance.now() < endMs; await sleep(SAMPLE_MS)) {
       this.options.signal?.throwIfAborted();
+      if (await done(await Promise.all(this.shards.map((shard) => shard.call("status"))))) return;
+    }
   }
 }

@@ -1,5 +1,4 @@
 import type { LedgerPlayer } from "../../testing/ledger-player.ts";
-import type { Check } from "./report.ts";
 import type { Swarm } from "./swarm.ts";
 
 /** A player who is this close to the room's clock has caught up. */
@@ -28,7 +27,7 @@ export class Storm {
     const startMs = performance.now();
     const frames = this.players.map(({ match }) => match.frame + match.backlog);
     swarm.crash(this.players);
-    // The generator is one thread. Starting them all in one turn of it would starve the bystanders that it also plays.
+    // Starting them all in one turn of the event loop would hold up those whose answers have come.
     const rest = this.players.entries();
     const startSome = (): void => {
       for (const endMs = performance.now() + 4; performance.now() < endMs; ) {
@@ -39,13 +38,6 @@ export class Storm {
       setImmediate(startSome);
     };
     startSome();
-  }
-
-  checks(limitSeconds: number): Check[] {
-    return [
-      { name: "players who did not get back", value: this.players.length - this.back, limit: 0 },
-      { name: "until the last was back (s)", value: this.seconds.at(-1) ?? 0, limit: limitSeconds },
-    ];
   }
 
   private async bringBack(player: LedgerPlayer, frameAtStart: number, startMs: number): Promise<void> {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { spaceFor } from "../../proto/gzip-size.ts";
 import { connect, defaultPlatform, type Platform } from "../../client/node.ts";
-import { seatCount } from "../../platform/queue-rules.ts";
-import { StartError } from "../../platform/start-error.ts";
 import type { Game } from "../../sim/game.ts";
 import { type Ledger, ledgerGame } from "../../testing/ledger-game.ts";
 import { LedgerPlayer } from "../../testing/ledger-player.ts";
@@ -9,10 +9,14 @@ import { SharedUdp } from "./shared-udp.ts";
 import { WheelRuntime } from "./wheel-runtime.ts";
 
 /** Players that queue or leave at once. More would only measure how fast the generator can start them. */
-const AT_ONCE = 320;
+const AT_ONCE = 128;
 const MATCHING_MS = 60_000;
 const CHECK_FRAMES = 30;
-const STRIDE = 4;
+const STRIDE = Number(process.env.STRIDE ?? 4);
+
+// A hand-over to the thread pool costs more than packing a small state does.
+const gzip: Platform["gzip"] = async (bytes) => gzipSync(bytes, { level: 1 });
+const gunzip: Platform["gunzip"] = async (bytes) => gunzipSync(bytes, { chunkSize: spaceFor(bytes) });
 
 export interface SwarmOptions {
   readonly url: string;
@@ -44,7 +48,7 @@ export class Swarm {
 
   private constructor(options: SwarmOptions, udp: SharedUdp) {
     this.runtime = new WheelRuntime(() => udp.poll());
-    const platform = { ...defaultPlatform, runtime: this.runtime, openUdp: udp.openUdp };
+    const platform = { ...defaultPlatform, runtime: this.runtime, openUdp: udp.openUdp, gzip, gunzip };
     this.options = options;
     this.udp = udp;
     this.platform = options.adapt?.(platform) ?? platform;
@@ -65,15 +69,6 @@ export class Swarm {
       this.players.push(player);
     });
     return added;
-  }
-
-  /** How many seats a match of the queue has. */
-  async seats(): Promise<number> {
-    const { url, queue } = this.options;
-    const { queues } = await connect({ url, game: this.game, player: `load-${this.runId}` });
-    const teams = queues.find(({ name }) => name === queue)?.teams;
-    if (!teams) throw new StartError(`There is no queue ${JSON.stringify(queue)} at ${url}`);
-    return seatCount({ teams });
   }
 
   /** These players lose all their state. They send no word of it, so their rooms go on sending to nobody. */
