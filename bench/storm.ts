@@ -59,7 +59,13 @@ async function measure({ name, config = {}, adapt, extraSeconds = 0 }: Case, clu
   let [peakMb, beforeMb] = [0, 0];
   let watching: NodeJS.Timeout | undefined;
   const report = await runLoad({
-    ...{ url: cluster.url, queue: "5v5", transport: "udp", stateBytes: 32 * 1024, adapter: adapt && [import.meta.url, adapt] },
+    ...{
+      url: cluster.url,
+      queue: "5v5",
+      transport: "udp",
+      stateBytes: 32 * 1024,
+      adapter: adapt && [import.meta.url, adapt],
+    },
     ...{ scenario: "storm", players: PLAYERS, seconds: 10, maxLatenessMs: 10 },
     onProgress: (line) => console.error(`${name}: ${line}`),
     async onStart() {

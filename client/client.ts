@@ -1,10 +1,10 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { hasCode } from "../proto/errors.ts";
 import { PROTOCOL_VERSION } from "../proto/limits.ts";
-import type { Queue, Session, TicketStatus } from "../proto/match.ts";
-import { parseSeatToken } from "../proto/seat-token.ts";
+import type { Queue, Rejoin, Session, TicketStatus } from "../proto/match.ts";
+import { parseSeatToken, type SeatToken } from "../proto/seat-token.ts";
 import { defineGame, type Game, type Json } from "../sim/game.ts";
-import { retry } from "./backoff.ts";
+import { type RetryOptions, retry } from "./backoff.ts";
 import { type Call, GatewayApi } from "./gateway-api.ts";
 import type { Transport } from "./link.ts";
 import { Match } from "./match.ts";
@@ -103,26 +103,31 @@ export class Client<State = unknown, View = State, Effect = unknown> {
 
   /** Takes the seat that a token names, from any client that has it. */
   async join(seatToken: string, options: JoinOptions = {}): Promise<Match<State, View, Effect>> {
-    const { game, transport = "auto" } = this.options;
-    return Match.open({ api: this.api, game, token: parseSeatToken(seatToken), transport }, options);
+    return this.open(parseSeatToken(seatToken), options);
   }
 
   /** Takes the player's seat again, after a restart. Throws `no-seat` if there is none. */
   async rejoin(options: JoinOptions = {}): Promise<Match<State, View, Effect>> {
-    return this.join(await this.seatToken(options.signal), options);
+    const { signal } = options;
+    const [token, rejoin] = await this.authorized({ signal, patienceMs: PATIENCE_MS }, (authorization) =>
+      this.api.findSeatAndRejoin(authorization, signal),
+    );
+    return this.open(token, options, rejoin);
   }
 
   /** Gives up the player's seat, if there is one, without joining its match. */
   async leave(): Promise<void> {
     try {
-      await this.api.leave(parseSeatToken(await this.seatToken()));
+      const { seatToken } = await this.call<{ seatToken: string }>({ method: "GET", path: "/v1/seat" });
+      await this.api.leave(parseSeatToken(seatToken));
     } catch (error) {
       if (!hasCode(error, "no-seat")) throw error;
     }
   }
 
-  private async seatToken(signal?: AbortSignal): Promise<string> {
-    return (await this.call<{ seatToken: string }>({ method: "GET", path: "/v1/seat", signal })).seatToken;
+  private open(token: SeatToken, options: JoinOptions, rejoin?: Rejoin): Promise<Match<State, View, Effect>> {
+    const { game, transport = "auto" } = this.options;
+    return Match.open({ api: this.api, game, token, transport }, options, rejoin);
   }
 
   private async withdraw(path: string): Promise<void> {
@@ -135,11 +140,14 @@ export class Client<State = unknown, View = State, Effect = unknown> {
     patienceMs = PATIENCE_MS,
     signal = call.signal,
   ): Promise<Value> {
+    return this.authorized({ signal, patienceMs }, (authorization) => this.api.json<Value>({ ...call, authorization }));
+  }
+
+  private authorized<Value>(options: RetryOptions, attempt: (authorization: string) => Promise<Value>): Promise<Value> {
     const { player = "", token } = this.options;
-    return retry(this.api.platform.runtime, { signal, patienceMs }, async () => {
-      signal?.throwIfAborted();
-      const authorization = token ? `Bearer ${await token()}` : `Guest ${encodeURIComponent(player)}`;
-      return this.api.json<Value>({ ...call, authorization });
+    return retry(this.api.platform.runtime, options, async () => {
+      options.signal?.throwIfAborted();
+      return attempt(token ? `Bearer ${await token()}` : `Guest ${encodeURIComponent(player)}`);
     });
   }
 }

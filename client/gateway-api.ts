@@ -1,8 +1,8 @@
-import { decode } from "@msgpack/msgpack";
+import { decode, decodeMulti } from "@msgpack/msgpack";
 import { isErrorCode, messageOf, TickmeshError } from "../proto/errors.ts";
 import type { History } from "../proto/frame-log.ts";
 import { fenceOf, type MatchInfo, type Owner, type Rejoin } from "../proto/match.ts";
-import type { SeatToken } from "../proto/seat-token.ts";
+import { parseSeatToken, type SeatToken } from "../proto/seat-token.ts";
 import { retry } from "./backoff.ts";
 import type { HttpRequest, Platform } from "./platform.ts";
 
@@ -46,8 +46,15 @@ export class GatewayApi {
   async rejoin(token: SeatToken, have: History | undefined, signal?: AbortSignal): Promise<Rejoin> {
     const query = have ? `?frame=${have.frame}&hash=${have.hash}` : "";
     const body = await this.call({ ...seatCall(token, "GET", `/rejoin${query}`), signal });
-    const { match, ...rest } = this.read(() => decode(body) as Rejoin<string>);
-    return { ...rest, match: this.read(() => JSON.parse(match)) };
+    return this.read(() => parseRejoin(decode(body)));
+  }
+
+  async findSeatAndRejoin(authorization: string, signal?: AbortSignal): Promise<[SeatToken, Rejoin]> {
+    const body = await this.call({ method: "GET", path: "/v1/seat/rejoin", authorization, signal });
+    return this.read(() => {
+      const [token, rejoin] = decodeMulti(body);
+      return [parseSeatToken(token as string), parseRejoin(rejoin)];
+    });
   }
 
   async upload(token: SeatToken, frame: number, body: Uint8Array, signal: AbortSignal): Promise<void> {
@@ -118,6 +125,11 @@ export class GatewayApi {
 }
 
 const parseJson = (bytes: Uint8Array): unknown => JSON.parse(new TextDecoder().decode(bytes));
+
+function parseRejoin(decoded: unknown): Rejoin {
+  const rejoin = decoded as Rejoin<string>;
+  return { ...rejoin, match: JSON.parse(rejoin.match) };
+}
 
 function seatCall({ matchId, text }: SeatToken, method: Call["method"], rest: string): Call {
   return { method, path: `/v1/matches/${matchId}${rest}`, authorization: `Bearer ${text}` };

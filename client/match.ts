@@ -1,4 +1,4 @@
-import type { ClientRules, Outcome, Owner } from "../proto/match.ts";
+import type { ClientRules, Outcome, Owner, Rejoin } from "../proto/match.ts";
 import type { Runtime } from "../proto/runtime.ts";
 import { checksum } from "../sim/checksum.ts";
 import type { Header } from "../sim/game.ts";
@@ -104,6 +104,7 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
   static async open<State, View, Effect>(
     parts: SessionParts<State, View, Effect>,
     { manualReady = false, signal }: { manualReady?: boolean | undefined; signal?: AbortSignal | undefined },
+    rejoin?: Rejoin,
   ): Promise<Match<State, View, Effect>> {
     signal?.throwIfAborted();
     const match = new Match(parts);
@@ -113,7 +114,7 @@ export class Match<State = unknown, View = State, Effect = unknown> extends Emit
     try {
       await new Promise<void>((resolve, reject) => {
         match.opening = { resolve, reject };
-        match.session.start();
+        match.session.start(rejoin);
       });
       return match;
     } catch (error) {

@@ -6,9 +6,9 @@ import https from "node:https";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import NodeWebSocket from "ws";
-import { spaceFor } from "../proto/gzip-size.ts";
 import { Sealer } from "../proto/channel.ts";
 import { sodiumCipher } from "../proto/ciphers/sodium.ts";
+import { spaceFor } from "../proto/gzip-size.ts";
 import { MAX_DATAGRAM_BYTES, MAX_STATE_BYTES } from "../proto/limits.ts";
 import type { Endpoint } from "../proto/match.ts";
 import { systemRuntime } from "../proto/runtime.ts";
@@ -59,7 +59,9 @@ function request({ url, method, headers, body, signal, onProgress }: HttpRequest
       });
       response
         .on("error", reject)
-        .on("end", () => resolve({ status: response.statusCode ?? 0, body: parts.length === 1 ? parts[0]! : Buffer.concat(parts) }));
+        .on("end", () =>
+          resolve({ status: response.statusCode ?? 0, body: parts.length === 1 ? parts[0]! : Buffer.concat(parts) }),
+        );
     });
     outgoing.on("error", reject).end(body);
   });

@@ -42,7 +42,8 @@ export class SavedStates {
     saved.bytes.set(bytes);
     this.spare = undefined;
     this.next ??= saved;
-    if (isKeyframe) this.keyframes = [saved, ...this.keyframes.filter((other) => other.frame < frame)].slice(0, KEYFRAMES_KEPT);
+    if (isKeyframe)
+      this.keyframes = [saved, ...this.keyframes.filter((other) => other.frame < frame)].slice(0, KEYFRAMES_KEPT);
   }
 
   /** A copy. */

@@ -101,9 +101,10 @@ export class Session<State, View, Effect> {
   }
 
   /** The listener then hears `resumed`, `over` or `failed`. */
-  start(): void {
+  start(rejoin: Rejoin | undefined): void {
     this.heardMs = this.runtime.now();
-    this.fetchWorld(false);
+    if (rejoin) this.adopt(rejoin).catch((error) => this.fail(error));
+    else this.fetchWorld(false);
   }
 
   /** The frame to name as the time of an input that is given now. */

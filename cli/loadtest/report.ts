@@ -57,9 +57,13 @@ export interface Report {
 }
 
 export const passes = ({ value, limit }: Check): boolean => value <= limit;
-export const total = <Key extends string>(parts: readonly Record<Key, number>[], key: Key): number => parts.reduce((sum, part) => sum + part[key], 0);
+export const total = <Key extends string>(parts: readonly Record<Key, number>[], key: Key): number =>
+  parts.reduce((sum, part) => sum + part[key], 0);
 
-export function buildReport({ scenario, players, seconds, maxLatenessMs }: Thresholds, observations: Observations): Report {
+export function buildReport(
+  { scenario, players, seconds, maxLatenessMs }: Thresholds,
+  observations: Observations,
+): Report {
   const { rooms, timeline, busySeconds, measured, verdicts } = observations;
   const storm = scenario === "storm";
   const back = Distribution.of(measured.flatMap(({ backSeconds }) => backSeconds)).percentiles();
@@ -67,8 +71,16 @@ export function buildReport({ scenario, players, seconds, maxLatenessMs }: Thres
   const errors = verdicts.flatMap((verdict) => verdict.errors);
   const check = (name: string, value: number, limit = 0): Check => ({ name, value, limit });
   const checks = [
-    ...(storm ? [check("players who did not get back", players - back.count), check("until the last was back (s)", back.max, seconds)] : []),
-    check(`frames lost by a ${storm ? "bystander" : "player on a clean link"}`, Math.max(...measured.map(({ framesLost }) => framesLost))),
+    ...(storm
+      ? [
+          check("players who did not get back", players - back.count),
+          check("until the last was back (s)", back.max, seconds),
+        ]
+      : []),
+    check(
+      `frames lost by a ${storm ? "bystander" : "player on a clean link"}`,
+      Math.max(...measured.map(({ framesLost }) => framesLost)),
+    ),
     check("p99 tick lateness (ms)", lateness.p99, maxLatenessMs),
     check("wrong checksums", total(verdicts, "wrongChecksums")),
     check("commands lost, doubled or out of order", total(verdicts, "wrongCommands")),
@@ -82,11 +94,22 @@ export function buildReport({ scenario, players, seconds, maxLatenessMs }: Thres
     "command to frame (ms)": Distribution.merge(measured.map(({ landingMs }) => landingMs)).percentiles(),
     "the same, on the bad link": Distribution.merge(measured.map(({ slowLandingMs }) => slowLandingMs)).percentiles(),
   }).filter(([, { count }]) => count > 0);
-  const busySpans = timeline.map((sample, i) => (sample.seconds > busySeconds ? 0 : sample.busy * (sample.seconds - (timeline[i - 1]?.seconds ?? 0))));
+  const busySpans = timeline.map((sample, i) =>
+    sample.seconds > busySeconds ? 0 : sample.busy * (sample.seconds - (timeline[i - 1]?.seconds ?? 0)),
+  );
   const busy = busySpans.reduce((sum, span) => sum + span, 0) / busySeconds;
   const { servedBytes = 0, shed = 0 } = timeline.at(-1) ?? {};
   return {
-    ...{ scenario, players, rooms, ok: checks.every(passes), checks, percentiles: Object.fromEntries(percentiles), servedBytes, shed },
+    ...{
+      scenario,
+      players,
+      rooms,
+      ok: checks.every(passes),
+      checks,
+      percentiles: Object.fromEntries(percentiles),
+      servedBytes,
+      shed,
+    },
     ...{ generator: { busy, bottleneck: busy > BUSY_SHARE }, errors: [...new Set(errors)].slice(0, 5), timeline },
   };
 }

@@ -8,7 +8,7 @@ import { buildReport, type Report, type Sample, type Thresholds, total } from ".
 import type { ShardPlan, Status } from "./shard.ts";
 import { ShardThread } from "./shard-thread.ts";
 
-const SHARD_PLAYERS = Number(process.env.SHARD ?? 1250);
+const SHARD_PLAYERS = 2500;
 const SAMPLE_MS = 250;
 const WARM_UP_LIMIT_MS = 10 * 60_000;
 /** After a storm, for a few more checksums from everyone who came back. */
@@ -24,14 +24,27 @@ export interface LoadOptions extends Omit<ShardPlan, "role">, Thresholds {
 }
 
 /** In a storm, a tenth as many rooms again are not hit. */
-function plansFor({ url, queue, stateBytes, transport, adapter, scenario, players }: LoadOptions, seats: number): ShardPlan[] {
+function plansFor(
+  { url, queue, stateBytes, transport, adapter, scenario, players }: LoadOptions,
+  seats: number,
+): ShardPlan[] {
   const split = (role: ShardPlan["role"], rooms: number): ShardPlan[] => {
     const count = Math.ceil((rooms * seats) / SHARD_PLAYERS);
     const roomsOf = (shard: number): number => Math.floor((rooms + shard) / count);
-    return Array.from({ length: count }, (_, shard) => ({ url, queue, stateBytes, transport, adapter, role, players: seats * roomsOf(shard) }));
+    return Array.from({ length: count }, (_, shard) => ({
+      url,
+      queue,
+      stateBytes,
+      transport,
+      adapter,
+      role,
+      players: seats * roomsOf(shard),
+    }));
   };
   const rooms = players / seats;
-  return scenario === "storm" ? [...split("hit", rooms), ...split("steady", Math.ceil(rooms / 10))] : split(scenario, rooms);
+  return scenario === "storm"
+    ? [...split("hit", rooms), ...split("steady", Math.ceil(rooms / 10))]
+    : split(scenario, rooms);
 }
 
 async function seatsOf({ url, queue, players }: LoadOptions): Promise<number> {
@@ -93,10 +106,20 @@ class Run {
       const recent = Distribution.merge(all.map((status) => status.lateness));
       const { count, p99 } = recent.percentiles();
       const seconds = (performance.now() - startMs) / 1000;
-      const playing = total(all.filter((_, i) => !storm || plans[i]!.role === "hit"), "playing");
+      const playing = total(
+        all.filter((_, i) => !storm || plans[i]!.role === "hit"),
+        "playing",
+      );
       const busy = Math.max(...all.map((status) => status.busy));
       lateness.include(recent.counts);
-      timeline.push({ seconds, playing, busy, latenessP99Ms: count > 0 ? p99 : null, servedBytes: total(all, "servedBytes"), shed: total(all, "shed") });
+      timeline.push({
+        seconds,
+        playing,
+        busy,
+        latenessP99Ms: count > 0 ? p99 : null,
+        servedBytes: total(all, "servedBytes"),
+        shed: total(all, "shed"),
+      });
       this.line = `${seconds.toFixed(0)} s: ${playing} of ${options.players} players are ${storm ? "back" : "connected"}`;
     };
     await Promise.all(shards.map((shard) => shard.call("start")));

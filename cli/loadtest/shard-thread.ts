@@ -14,7 +14,10 @@ export class ShardThread {
   private failure: Error | undefined;
 
   constructor(plan: ShardPlan) {
-    this.worker = new Worker(new URL(import.meta.url), { workerData: { plan }, resourceLimits: { maxYoungGenerationSizeMb: 48 } });
+    this.worker = new Worker(new URL(import.meta.url), {
+      workerData: { plan },
+      resourceLimits: { maxYoungGenerationSizeMb: 48 },
+    });
     this.worker.on("message", ({ id, value, error }) => {
       if (error === undefined) this.waiting.get(id)?.resolve(value);
       else this.waiting.get(id)?.reject(new StartError(error));

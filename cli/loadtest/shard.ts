@@ -71,7 +71,11 @@ export class Shard {
   static async open(plan: ShardPlan): Promise<Shard> {
     const shard = new Shard(plan);
     const adapt: SwarmOptions["adapt"] = plan.adapter && (await import(plan.adapter[0]))[plan.adapter[1]];
-    shard.swarm = await Swarm.start({ ...plan, adapt: (platform) => shard.watch(adapt?.(platform) ?? platform) });
+    shard.swarm = await Swarm.start({
+      ...plan,
+      stride: plan.role === "hit" ? 8 : 4,
+      adapt: (platform) => shard.watch(adapt?.(platform) ?? platform),
+    });
     return shard;
   }
 
@@ -82,7 +86,9 @@ export class Shard {
       return;
     }
     const links = Array.from({ length: plan.players }, () => ({ ...CLEAN_LINK }));
-    for (const [index, player] of (await swarm.add(plan.players, (i) => withLink(swarm.platform, links[i]!))).entries()) {
+    for (const [index, player] of (
+      await swarm.add(plan.players, (i) => withLink(swarm.platform, links[i]!))
+    ).entries()) {
       if (player.match.seat !== 0) continue;
       Object.assign(links[index]!, BAD_LINK);
       this.slow.add(player);
@@ -101,7 +107,16 @@ export class Shard {
       ending ? 0 : 3 * match.header.hz + (this.plan.role === "hit" ? match.rules.keyframeInterval : 0) - match.frame;
     const framesToWarm = this.startMs ? 0 : players.reduce((most, player) => Math.max(most, toWarm(player)), 0);
     const playing = storm?.back ?? players.filter(({ match }) => match.connected).length;
-    return { seated: players.length, framesToWarm, playing, stormIsOver: storm?.over ?? true, servedBytes, shed, lateness, busy };
+    return {
+      seated: players.length,
+      framesToWarm,
+      playing,
+      stormIsOver: storm?.over ?? true,
+      servedBytes,
+      shed,
+      lateness,
+      busy,
+    };
   }
 
   start(): void {
@@ -113,8 +128,11 @@ export class Shard {
       this.storm.begin(swarm);
       return;
     }
-    this.watched = swarm.players.filter((player) => !slow.has(player)).map((player) => ({ player, frames: receivedBy(player) }));
-    swarm.onLanding = (player, frames) => landings[slow.has(player) ? "slow" : "clean"].add(Math.round((1000 * frames) / player.match.header.hz));
+    this.watched = swarm.players
+      .filter((player) => !slow.has(player))
+      .map((player) => ({ player, frames: receivedBy(player) }));
+    swarm.onLanding = (player, frames) =>
+      landings[slow.has(player) ? "slow" : "clean"].add(Math.round((1000 * frames) / player.match.header.hz));
   }
 
   /** Ends the measuring. The players give no more commands. */
@@ -135,8 +153,11 @@ export class Shard {
 
   verdict(): Verdict {
     const { players, mismatches } = this.swarm;
-    const sum = (count: (player: LedgerPlayer) => number): number => players.reduce((total, player) => total + count(player), 0);
-    const endings = players.flatMap(({ ending }) => (ending ? [ending.error ?? `its match ended: ${ending.reason}`] : []));
+    const sum = (count: (player: LedgerPlayer) => number): number =>
+      players.reduce((total, player) => total + count(player), 0);
+    const endings = players.flatMap(({ ending }) =>
+      ending ? [ending.error ?? `its match ended: ${ending.reason}`] : [],
+    );
     return {
       wrongChecksums: mismatches + sum(({ match }) => match.stats.resyncs),
       wrongCommands: sum(({ faults }) => faults),

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { spaceFor } from "../../proto/gzip-size.ts";
 import { connect, defaultPlatform, type Platform } from "../../client/node.ts";
+import { spaceFor } from "../../proto/gzip-size.ts";
 import type { Game } from "../../sim/game.ts";
 import { type Ledger, ledgerGame } from "../../testing/ledger-game.ts";
 import { LedgerPlayer } from "../../testing/ledger-player.ts";
@@ -12,7 +12,6 @@ import { WheelRuntime } from "./wheel-runtime.ts";
 const AT_ONCE = 128;
 const MATCHING_MS = 60_000;
 const CHECK_FRAMES = 30;
-const STRIDE = Number(process.env.STRIDE ?? 4);
 
 // A hand-over to the thread pool costs more than packing a small state does.
 const gzip: Platform["gzip"] = async (bytes) => gzipSync(bytes, { level: 1 });
@@ -23,6 +22,8 @@ export interface SwarmOptions {
   readonly queue: string;
   readonly stateBytes: number;
   readonly transport: "udp" | "websocket" | "auto";
+  /** Players step their game and act once in this many ticks. */
+  readonly stride?: number;
   /** How many UDP sockets the players share. */
   readonly sockets?: number;
   /** Changes the platform of all players. */
@@ -112,7 +113,7 @@ export class Swarm {
     seen = this.seen.get(match.id) ?? new Map();
     this.seen.set(match.id, seen);
     seat = match.seat;
-    player = new LedgerPlayer(client, platform.runtime, Math.random, STRIDE);
+    player = new LedgerPlayer(client, platform.runtime, Math.random, this.options.stride ?? 4);
     player.onChecksum = (frame, value) => {
       this.compare(seen, -frame, value);
       if (frame === mixFrame) this.compare(seen, frame, mix);

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -28,9 +28,16 @@ const SOURCES = {
   },
 };
 
+/** The first code block of a page that holds the word. */
+const sample = (page, word) =>
+  [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```[jt]s\n([^]*?)^```/gm)]
+    .map(([, code]) => code)
+    .find((code) => code.includes(word));
+
 const PROGRAM = `
 import { connect } from "tickmesh/client";
 import { defineGame } from "tickmesh/sim";
+import { VirtualCluster } from "tickmesh/testing";
 
 const game = defineGame({
   build: "tag-1.0.0",
@@ -43,6 +50,7 @@ const game = defineGame({
   view: (state) => [...state.x],
 });
 const match = await (await connect({ url: "", game, player: "ada" })).findMatch({ queue: "5v5" });
+export const simulated: Promise<number[]> = new VirtualCluster().connect({ game, player: "bo" }).then(async (client) => (await client.rejoin()).current);
 export const drawn: number[] = match.current;
 match.on("refused", (id) => id.toFixed());
 // @ts-expect-error: the state has no such field
@@ -58,6 +66,10 @@ test.each(Object.keys(SOURCES))(
     mkdirSync(project);
     run(project, "npm", "install", "--prefix", ".", SOURCES[source]());
     expect(run(project, "npx", "tickmesh", "demo", "--seconds", "3")).toContain("All ten agree");
+    writeFileSync(join(project, "package.json"), '{"type":"module"}');
+    writeFileSync(join(project, "game.js"), sample("docs/client.md", "defineGame"));
+    writeFileSync(join(project, "test.js"), sample("docs/client.md", "VirtualCluster"));
+    run(project, "node", "test.js");
     writeFileSync(join(project, "main.mts"), PROGRAM);
     for (const resolution of [
       ["--module", "nodenext"],

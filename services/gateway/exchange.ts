@@ -18,7 +18,8 @@ export interface Exchange {
 export interface Reply {
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
-  readonly body: Uint8Array | string;
+  /** In parts, so that one which many replies share is not copied. */
+  readonly body: readonly Uint8Array[];
 }
 
 export interface Route {
@@ -29,13 +30,23 @@ export interface Route {
 }
 
 export function reply(type: string, body: Reply["body"], status = 200, headers: Reply["headers"] = {}): Reply {
-  return { status, body, headers: { "content-type": type, "cache-control": "no-store", ...headers } };
+  const length = String(body.reduce((sum, part) => sum + part.length, 0));
+  return {
+    status,
+    body,
+    headers: { "content-type": type, "content-length": length, "cache-control": "no-store", ...headers },
+  };
 }
 
-export const json = (value: unknown): Reply => reply("application/json", JSON.stringify(value));
+export const json = (value: unknown): Reply => reply("application/json", [Buffer.from(JSON.stringify(value))]);
 
 export function refusal({ code, message, retryAfterMs }: TickmeshError): Reply {
   const headers: Reply["headers"] =
     retryAfterMs === undefined ? {} : { "retry-after": String(Math.ceil(retryAfterMs / 1000)) };
-  return reply("application/json", JSON.stringify({ code, message, retryAfterMs }), ERROR_STATUS[code], headers);
+  return reply(
+    "application/json",
+    [Buffer.from(JSON.stringify({ code, message, retryAfterMs }))],
+    ERROR_STATUS[code],
+    headers,
+  );
 }

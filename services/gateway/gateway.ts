@@ -89,7 +89,7 @@ export class Gateway {
   async serve(route: Route, exchange: Exchange): Promise<Reply> {
     try {
       const reply = await route.handle(exchange);
-      this.servedBytes.inc(reply.body.length);
+      this.servedBytes.inc(Number(reply.headers["content-length"]));
       return reply;
     } catch (error) {
       return this.refuse(error);

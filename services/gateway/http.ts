@@ -1,9 +1,8 @@
-import type { Server } from "node:http";
+import type { OutgoingHttpHeaders, Server } from "node:http";
 import type { Duplex } from "node:stream";
 import cors from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import getRawBody from "raw-body";
-import { asBuffer } from "../../platform/buffers.ts";
 import { TickmeshError } from "../../proto/errors.ts";
 import type { Exchange, Reply } from "./exchange.ts";
 import type { Gateway } from "./gateway.ts";
@@ -73,13 +72,14 @@ export async function createHttp(gateway: Gateway): Promise<GatewayHttp> {
   };
 }
 
-function send(reply: FastifyReply, { status, headers, body }: Reply): FastifyReply {
+function send(reply: FastifyReply, { status, headers, body }: Reply): void {
+  const { raw, method } = reply.request;
   // A body that was not read would otherwise be read to its end, however long, to keep the connection.
-  if (!reply.request.raw.complete && reply.request.method !== "GET") reply.header("connection", "close");
-  return reply
-    .code(status)
-    .headers(headers)
-    .send(typeof body === "string" ? body : asBuffer(body));
+  if (!raw.complete && method !== "GET") reply.header("connection", "close");
+  const response = reply.hijack().raw.writeHead(status, { ...(reply.getHeaders() as OutgoingHttpHeaders), ...headers });
+  response.cork();
+  for (const part of body) response.write(part);
+  response.end();
 }
 
 function exchangeOf({ params, query, headers, raw }: FastifyRequest, reply: FastifyReply): Exchange {

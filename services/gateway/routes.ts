@@ -1,3 +1,4 @@
+import { encode } from "@msgpack/msgpack";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import type { Mail } from "../../platform/mail.ts";
@@ -17,6 +18,7 @@ import { identify, type Login, seatOf } from "./auth.ts";
 import { type Exchange, json, type Route, reply } from "./exchange.ts";
 import type { Matches } from "./matches.ts";
 
+const MSGPACK = "application/vnd.msgpack";
 const MAX_JSON_BYTES = 8 * 1024;
 const MAX_SEAT_DATA_BYTES = 4 * 1024;
 const MAX_SEAT_DATA_DEPTH = 32;
@@ -69,7 +71,16 @@ export interface RouteParts {
 }
 
 /** What a player does with a login. */
-export function playerRoutes({ runtime, login, queues, seatKey, matchmaker, admit, hold }: RouteParts): Route[] {
+export function playerRoutes({
+  runtime,
+  login,
+  queues,
+  seatKey,
+  matchmaker,
+  matches,
+  admit,
+  hold,
+}: RouteParts): Route[] {
   const tokenOf = (seat: SeatName): string => issueSeatToken(seatKey, seat);
   const statusOf = ({ seat }: TicketState, otherwise: "waiting" | "cancelled"): TicketStatus =>
     seat ? { status: "matched", seatToken: tokenOf(seat) } : { status: otherwise };
@@ -108,6 +119,15 @@ export function playerRoutes({ runtime, login, queues, seatKey, matchmaker, admi
       await admit("rejoin", account, exchange);
       return json({ seatToken: tokenOf(await matchmaker.findSeat({ account })) });
     }),
+    // Both in one request, so that a player who has lost everything waits in line once.
+    route("GET", "/v1/seat/rejoin", async (exchange) => {
+      const { account } = await identify(exchange, login, runtime);
+      const entrant = await admit("rejoin", account, exchange);
+      const seat = await matchmaker.findSeat({ account });
+      const body = await matches.rejoin(seat.matchId, undefined);
+      entrant.transferBytes = body.length;
+      return reply(MSGPACK, [encode(tokenOf(seat), { initialBufferSize: 128 }), body]);
+    }),
   ];
 }
 
@@ -130,7 +150,7 @@ export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, 
         frame === undefined || hash === undefined ? undefined : { frame, hash },
       );
       entrant.transferBytes = body.length;
-      return reply("application/vnd.msgpack", body);
+      return reply(MSGPACK, [body]);
     }),
     route("PUT", "/v1/matches/:match/keyframes/:frame", async (exchange) => {
       const { matchId, seat } = seatOf(exchange, seatKey, runtime);

@@ -11,9 +11,9 @@ const IDLE_MS = 15_000;
 
 /** Answers on a socket that the HTTP server has let go of. */
 export function endWith(socket: Duplex, { status, headers, body }: Reply): void {
-  const lines = Object.entries({ ...headers, connection: "close", "content-length": Buffer.byteLength(body) });
+  const lines = Object.entries({ ...headers, connection: "close" });
   const head = lines.map(([name, value]) => `${name}: ${value}\r\n`).join("");
-  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${head}\r\n${body}`, () => socket.destroy());
+  socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${head}\r\n${Buffer.concat(body)}`, () => socket.destroy());
 }
 
 /**

@@ -13,6 +13,9 @@ import type { Seat } from "./seat.ts";
 const MAILBOX_SIZE = 256;
 /** Handshakes that one seat may have under way. One more pushes out the oldest. */
 const MAX_HALF_OPEN = 8;
+/** A client that has been silent this long is probably gone, so it is sent a packet only once in so many ticks. */
+const QUIET_MS = 1500;
+const QUIET_TICKS = 8;
 const HELLOS_PER_SEAT = 4;
 const CONNECTION_TIMEOUT_MS = 10_000;
 /** A client that is further than this behind the durable frames is sent to the gateway, unless it has come from there. */
@@ -159,8 +162,9 @@ export class Actor implements Scheduled {
     if (connection.seat.presence === "left") this.close(connection, { reason: "seat-left" });
     else if (silentTicks > this.timeoutTicks) this.close(connection, { reason: "closed" });
     else if (sender.confirmed < this.room.log.queue.start) this.close(connection, { reason: "behind" });
-    else {
-      if (silentTicks * this.periodMs > 1000) sender.forgetGap();
+    else if (silentTicks * this.periodMs <= QUIET_MS) connection.send();
+    else if (silentTicks % QUIET_TICKS === 0) {
+      sender.forgetGap();
       connection.send();
     }
   }

@@ -130,7 +130,7 @@ export class Device implements Platform {
       gateway.machine.deliver(this.reliableDelayMs(), async () => {
         const onClose = (call: () => void): void => void (closed ? call() : closers.push(call));
         const { status, body } = await dispatch(gateway.service, request, { onClose, abort });
-        const response = { status, body: Buffer.from(body) };
+        const response = { status, body: Buffer.concat(body) };
         close();
         this.runtime.deliver(this.reliableDelayMs(), () => {
           if (this.offline) return fail();
