@@ -64,8 +64,7 @@ async function measure(matches: Awaited<ReturnType<typeof playUntil>>[], cluster
         return response;
       };
       const client = await connect({ url: cluster.url, game, player, platform: { ...defaultPlatform, request } });
-      // Out of step with the rooms' ticks, one of which each rejoin must wait for.
-      await sleep(systemRuntime, 67 * Math.random());
+      await sleep(systemRuntime, 20 + 20 * Math.random());
       const startMs = performance.now();
       const match = await client.rejoin();
       match.catchUp();

@@ -30,7 +30,7 @@ const SOURCES = {
 
 /** The first code block of a page that holds the word. */
 const sample = (page, word) =>
-  [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```[jt]s\n([^]*?)^```/gm)]
+  [...readFileSync(join(ROOT, page), "utf8").matchAll(/^```[jt]s\n(.*?)^```/gms)]
     .map(([, code]) => code)
     .find((code) => code.includes(word));
 

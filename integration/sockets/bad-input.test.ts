@@ -146,7 +146,7 @@ test.each([
 ])("what is not HTTP, or is far too large, gets a %s at once and is cut off", async (status, request) => {
   const socket = connectTcp(new URL(server.url).port, "127.0.0.1");
   socket.write(request);
-  expect((await socket.toArray()).join("")).toMatch(new RegExp(`^HTTP/1.1 ${status} [^]*"code":`));
+  expect((await socket.toArray()).join("")).toMatch(new RegExp(`^HTTP/1.1 ${status} [\\s\\S]*"code":`));
 });
 
 test("a studio's token logs a player in, and a guest of the same name is someone else", async () => {

@@ -38,7 +38,7 @@ export async function createMatch(
 
 /** The log is read after the fence has moved, so no frame can follow those that the new owner gets. */
 export async function takeMatch(
-  { store, mail }: Writing,
+  { store }: Writing,
   { matchId, fromWorker, worker, udp, socket }: TakeMatchRequest,
 ): Promise<TakenMatch> {
   const key = matchKey(matchId);
@@ -56,7 +56,6 @@ export async function takeMatch(
   if (worker !== fromWorker) await listRooms(store, worker, listingOf(readSetup(setup)));
   if (!(await store.update(key, { expect: { owner: fenceOf(owner) }, set }))) return NOT_TAKEN;
   if (worker !== fromWorker) await unlistRoom(store, fromWorker, matchId);
-  mail.publish(matchTopic, { matchId, change: "owner", placement });
   const from = readMark((await readText(store, key, ["resume"]))[0]);
   const frames = await store.readLog(key, from.offset);
   // Had the store lost the match meanwhile, an empty log would start it over.

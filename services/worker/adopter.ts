@@ -1,4 +1,5 @@
 import type { Context } from "../../platform/context.ts";
+import { type Mail, matchTopic } from "../../platform/mail.ts";
 import { readMatch, type WorkerAddress } from "../../platform/records.ts";
 import type { SnapshotApi } from "../../platform/services.ts";
 import { TickmeshError } from "../../proto/errors.ts";
@@ -15,6 +16,7 @@ const ROOMS_PER_SLOT = 2;
 export interface AdopterParts {
   readonly supervisor: Supervisor;
   readonly snapshots: SnapshotApi;
+  readonly mail: Mail;
   readonly worker: string;
   readonly address: WorkerAddress;
 }
@@ -55,6 +57,12 @@ export class Adopter {
     for (const inheritance of this.taken.splice(0, ROOMS_PER_SLOT)) {
       this.underWay.delete(inheritance.setup.id);
       this.parts.supervisor.create(inheritance);
+      // Only now, so that clients who are sent here find the room.
+      this.parts.mail.publish(matchTopic, {
+        matchId: inheritance.setup.id,
+        change: "owner",
+        placement: inheritance.placement,
+      });
     }
   }
 

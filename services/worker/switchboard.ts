@@ -94,9 +94,12 @@ export class Switchboard implements Receiver {
     if (kind === Kind.close) actor.close(connection);
     else if (kind === Kind.answer) connection.answer(body);
     else if (kind !== Kind.data) throw new Malformed("only a worker sends a challenge");
-    else if (connection.handshake && !actor.seat(connection, connection.handshake.hello)) return "replaced";
     else {
+      const hello = connection.handshake?.hello;
+      if (hello && !actor.seat(connection, hello)) return "replaced";
       connection.receive(body, newest, this.slotMs);
+      // A handshake does not wait for the tick.
+      if (hello) connection.send();
       if (newest && !source.is(connection.path)) connection.challenge(source, this.parts.runtime);
     }
     return undefined;

@@ -79,7 +79,7 @@ export class Worker {
     const { mail, snapshots } = this.parts;
     const { address, driver } = network;
     const flusher = new Flusher(supervisor, snapshots, id);
-    const adopter = new Adopter(context, { supervisor, snapshots, worker: id, address });
+    const adopter = new Adopter(context, { supervisor, snapshots, mail, worker: id, address });
     let { capacity } = this.parts;
     const publishLoad = (): void => mail.publish(loadTopic, { ...address, id, capacity, seats: supervisor.seats });
     this.metrics.mirror(
