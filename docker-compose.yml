@@ -27,13 +27,17 @@ x-mounts:
   - &cluster-secret cluster-secret:/secrets/cluster:ro
   - &nats-secret nats-secret:/secrets/nats:ro
   - &redis-secret redis-secret:/secrets/redis:ro
-  - &config ${TICKMESH_CONFIG:-./deploy/tickmesh.yaml}:/etc/tickmesh.yaml:ro,z
+  - &config
+    type: bind
+    source: ${TICKMESH_CONFIG:-./deploy/tickmesh.yaml}
+    target: /etc/tickmesh.yaml
+    read_only: true
+    bind: { create_host_path: false, selinux: z }
 
 x-service: &service
   <<: *container
   restart: unless-stopped
   environment: *environment
-  ulimits: { nofile: 16384 }
 
 x-worker: &worker
   <<: *service
@@ -48,7 +52,6 @@ services:
   # Builds the image, and makes the secrets on the first start.
   secrets:
     <<: *container
-    pull_policy: build
     build:
       context: .
       dockerfile: deploy/Dockerfile

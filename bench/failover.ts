@@ -5,7 +5,7 @@ import { table } from "../cli/table.ts";
 import { Crowd, framesOf } from "../integration/support/crowd.ts";
 import type { ProcessCluster } from "../integration/support/processes.ts";
 import type { LedgerPlayer } from "../testing/ledger-player.ts";
-import { type Outcome, withCluster, workerFirst } from "./lab.ts";
+import { chosen, type Outcome, withCluster, workerFirst } from "./lab.ts";
 
 const ROOMS = 100;
 const OWN_ROOMS = 20;
@@ -75,7 +75,7 @@ async function measure({ name, signal, transport, limitMs }: (typeof CASES)[numb
 
 export async function run(only: string | undefined): Promise<Outcome> {
   const runs = [];
-  for (const given of CASES.filter(({ name }) => name.endsWith(only ?? "")))
+  for (const given of chosen(CASES, only))
     runs.push(await withCluster({ workers: 1, launcher: workerFirst }, (cluster) => measure(given, cluster)));
   const head = [
     "",

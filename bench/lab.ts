@@ -13,6 +13,16 @@ export interface Outcome {
 
 export const hardware = (): string => `${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}`;
 
+export function chosen<Case extends { readonly name: string }>(
+  cases: readonly Case[],
+  only: string | undefined,
+): Case[] {
+  const found = cases.filter(({ name }) => only === undefined || name === only);
+  if (found.length === 0)
+    throw new Error(`There is no such case; there are: ${cases.map(({ name }) => name).join("; ")}`);
+  return found;
+}
+
 export const onCore = (core: number): string[] => ["taskset", "-c", String(core)];
 
 export const workerFirst = (service: string): string[] => (service === "worker" ? ["nice", "-n", "-15"] : []);

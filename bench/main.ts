@@ -4,6 +4,7 @@ import { hardware, type Outcome } from "./lab.ts";
 const BENCHMARKS: Record<string, () => Promise<{ run(only: string | undefined): Promise<Outcome> }>> = {
   relay: () => import("./relay.ts"),
   failover: () => import("./failover.ts"),
+  memory: () => import("./memory.ts"),
   rejoin: () => import("./rejoin.ts"),
   storm: () => import("./storm.ts"),
 };
@@ -11,7 +12,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(only: string | undefined): 
 await program
   .name("npm run bench --")
   .addArgument(new Argument("<name>").choices(Object.keys(BENCHMARKS)))
-  .option("--only <text>", "run only the cases whose name ends with this")
+  .option("--only <name>", "run only this case")
   .option("--json", "report as JSON")
   .option("--check", "exit non-zero if a target is missed")
   .action(async (name: string, { only, json, check }) => {

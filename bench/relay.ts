@@ -3,17 +3,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Swarm } from "../cli/loadtest/swarm.ts";
 import { table } from "../cli/table.ts";
-import { cpuMs, moveToCores, type Outcome, onCore, withCluster } from "./lab.ts";
+import { chosen, cpuMs, moveToCores, type Outcome, onCore, withCluster } from "./lab.ts";
 
 const WARM_UP_MS = 12_000;
 /** One keyframe interval, so that every room stores one. */
 const MEASURE_MS = 20_000;
 
 const CASES = [
-  { players: 200, path: "batched" },
-  { players: 2000, path: "batched" },
-  { players: 2000, path: "dgram" },
-  { players: 1000, path: "websocket" },
+  { name: "batched-200", players: 200, path: "batched" },
+  { name: "batched-2000", players: 2000, path: "batched" },
+  { name: "dgram-2000", players: 2000, path: "dgram" },
+  { name: "websocket-1000", players: 1000, path: "websocket" },
 ] as const;
 
 function measure({ players, path }: (typeof CASES)[number]) {
@@ -64,7 +64,7 @@ function measure({ players, path }: (typeof CASES)[number]) {
 export async function run(only: string | undefined): Promise<Outcome> {
   moveToCores("1");
   const runs = [];
-  for (const given of CASES) if (`${given.path}-${given.players}`.endsWith(only ?? "")) runs.push(await measure(given));
+  for (const given of chosen(CASES, only)) runs.push(await measure(given));
   const rows = runs.map((r) => [
     r.path,
     r.players,

@@ -7,7 +7,7 @@ import type { Platform } from "../client/node.ts";
 import type { ProcessCluster } from "../integration/support/processes.ts";
 import type { ConfigInput } from "../platform/config.ts";
 import { sleep, systemRuntime } from "../proto/runtime.ts";
-import { type Outcome, withCluster, workerFirst } from "./lab.ts";
+import { chosen, type Outcome, withCluster, workerFirst } from "./lab.ts";
 
 const PLAYERS = 5000;
 const MAX_READS_PER_ROOM = 1.2;
@@ -47,8 +47,9 @@ interface Case {
 
 const CASES: Case[] = [
   { name: "tickmesh" },
+  { name: "no jitter", adapt: "withoutJitter" },
   { name: "tight gateway", config: TIGHT },
-  { name: "tight gateway, no jitter", config: TIGHT, adapt: "withoutJitter" },
+  { name: "no jitter, tight gateway", config: TIGHT, adapt: "withoutJitter" },
   { name: "full history at 2 min", adapt: "withoutKeyframes", extraSeconds: 90 },
 ];
 
@@ -81,7 +82,7 @@ async function measure({ name, config = {}, adapt, extraSeconds = 0 }: Case, clu
 
 export async function run(only: string | undefined): Promise<Outcome> {
   const runs = [];
-  for (const given of CASES.filter(({ name }) => name.endsWith(only ?? "")))
+  for (const given of chosen(CASES, only))
     runs.push(
       await withCluster({ workers: 1, launcher: workerFirst, config: given.config ?? {} }, (cluster) =>
         measure(given, cluster),
@@ -118,13 +119,17 @@ export async function run(only: string | undefined): Promise<Outcome> {
     "gateway MB",
     "generator",
   ];
-  const ours = runs.filter(({ name }) => name === "tickmesh");
+  const ours = runs.filter(({ name }) => name === "tickmesh" || name === "tight gateway");
   return {
     figures: { runs },
     text: `${PLAYERS} players with 32 KB keyframes lose their state, beside ${PLAYERS / 10} who do not\n${table([head, ...rows])}`,
-    missed: ours.flatMap(({ report, readsPerRoom }) => [
-      ...report.checks.filter((check) => !passes(check)).map(({ name, value }) => `${name}: ${value}`),
-      ...(readsPerRoom > MAX_READS_PER_ROOM ? [`${readsPerRoom} store reads a room`] : []),
+    missed: ours.flatMap(({ name: run, report, readsPerRoom, gatewayMb }) => [
+      // With a tight gateway, everyone need only get in eventually.
+      ...report.checks
+        .filter((check) => !passes(check) && (run === "tickmesh" || !check.name.startsWith("until")))
+        .map(({ name, value }) => `${name}: ${value}`),
+      ...(gatewayMb.peak > 2 * gatewayMb.before ? [`${run}: the gateway's memory more than doubled`] : []),
+      ...(run === "tickmesh" && readsPerRoom > MAX_READS_PER_ROOM ? [`${readsPerRoom} store reads a room`] : []),
     ]),
   };
 }

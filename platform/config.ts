@@ -25,7 +25,10 @@ const gatewayLimits = z.strictObject({
 export type GatewayLimits = z.output<typeof gatewayLimits>;
 
 const configSchema = z.strictObject({
-  gateway: gatewayLimits.prefault({}),
+  // A heading whose keys were all removed reads as null.
+  gateway: z
+    .preprocess((section: z.input<typeof gatewayLimits> | null | undefined) => section ?? {}, gatewayLimits)
+    .prefault({}),
   queues: z
     .record(queueName, queueRules)
     .prefault({ "1v1": { teams: [1, 1] }, "2v2": { teams: [2, 2] }, "5v5": { teams: [5, 5] } }),

@@ -2,6 +2,8 @@ export const PROTOCOL_VERSION = 1;
 
 export const MAX_DATAGRAM_BYTES = 1200;
 export const MAX_DATAGRAMS_PER_TICK = 4;
+/** A room that is later than this skips the missed ticks rather than send them in a burst. */
+export const STALL_MS = 250;
 export const MAX_SEATS = 64;
 export const MAX_RESULT_BYTES = 64 * 1024;
 /** The most that a queue may allow a command. */

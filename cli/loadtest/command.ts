@@ -1,4 +1,5 @@
-import { writeFile } from "node:fs/promises";
+import { access, constants, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { StartError } from "../../platform/start-error.ts";
 import { messageOf } from "../../proto/errors.ts";
 import { asHtml } from "./html.ts";
@@ -14,14 +15,11 @@ export interface LoadFlags extends Omit<LoadOptions, "seconds" | "stateBytes"> {
 
 export async function loadtest({ html, json, ...flags }: LoadFlags): Promise<void> {
   const storm = flags.scenario === "storm";
-  const write = (text: string, flag: "a" | "w"): Promise<void> | undefined =>
-    html === undefined
-      ? undefined
-      : writeFile(html, text, { flag }).catch((error) => {
-          throw new StartError(`Cannot write the report: ${messageOf(error)}`);
-        });
+  const cannotWrite = (error: unknown): never => {
+    throw new StartError(`Cannot write the report: ${messageOf(error)}`);
+  };
   // Before the run, so that a wrong path does not cost it.
-  await write("", "a");
+  if (html !== undefined) await access(dirname(html), constants.W_OK).catch(cannotWrite);
   const interrupt = new AbortController();
   process.once("SIGINT", () => interrupt.abort(new StartError("Interrupted")));
   const report = await runLoad({
@@ -31,7 +29,7 @@ export async function loadtest({ html, json, ...flags }: LoadFlags): Promise<voi
     signal: interrupt.signal,
     onProgress: (line) => console.error(line),
   });
-  await write(asHtml(report), "w");
   process.exitCode = report.ok ? 0 : 1;
   console.log(json ? JSON.stringify(report) : asText(report));
+  if (html !== undefined) await writeFile(html, asHtml(report)).catch(cannotWrite);
 }

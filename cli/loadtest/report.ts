@@ -75,6 +75,7 @@ export function buildReport(
       ? [
           check("players who did not get back", players - back.count),
           check("until the last was back (s)", back.max, seconds),
+          check("players who got no keyframe", total(verdicts, "withoutKeyframe")),
         ]
       : []),
     check(

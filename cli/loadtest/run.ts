@@ -10,7 +10,8 @@ import { ShardThread } from "./shard-thread.ts";
 
 const SHARD_PLAYERS = 2500;
 const SAMPLE_MS = 250;
-const WARM_UP_LIMIT_MS = 10 * 60_000;
+/** A warm-up in which the slowest room gains no frame for this long has failed. */
+const STUCK_MS = 15_000;
 /** After a storm, for a few more checksums from everyone who came back. */
 const AFTERMATH_MS = 4000;
 /** Long enough for every command to land or be refused. */
@@ -86,14 +87,19 @@ class Run {
   async warmUp(): Promise<void> {
     let populated = false;
     let failure: unknown;
+    let best = { frames: Number.POSITIVE_INFINITY, sinceMs: 0 };
     Promise.all(this.shards.map((shard) => shard.call("populate"))).then(
       () => (populated = true),
       (error) => (failure = error),
     );
-    await this.poll(WARM_UP_LIMIT_MS, (all) => {
+    await this.poll(Number.POSITIVE_INFINITY, (all) => {
       if (failure) throw failure;
       const frames = Math.max(...all.map(({ framesToWarm }) => framesToWarm));
       this.line = populated ? `warming up: ${frames} frames to go` : `${total(all, "seated")} players are in matches`;
+      if (!populated || frames < best.frames)
+        best = { frames: populated ? frames : best.frames, sinceMs: performance.now() };
+      if (performance.now() - best.sinceMs > STUCK_MS)
+        throw new StartError(`The rooms at ${this.options.url} have stopped sending frames`);
       return populated && frames <= 0;
     });
   }
@@ -142,7 +148,8 @@ class Run {
   }
 
   private async poll(limitMs: number, done: (all: Status[]) => unknown): Promise<void> {
-    for (const endMs = performance.now() + limitMs; performance.now() < endMs; await sleep(SAMPLE_MS)) {
+    for (const endMs = performance.now() + limitMs; performance.now() < endMs; ) {
+      await sleep(SAMPLE_MS);
       this.options.signal?.throwIfAborted();
       if (await done(await Promise.all(this.shards.map((shard) => shard.call("status"))))) return;
     }

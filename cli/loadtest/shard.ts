@@ -1,6 +1,7 @@
 import { performance } from "node:perf_hooks";
 import type { Platform } from "../../client/node.ts";
 import { messageOf } from "../../proto/errors.ts";
+import { STALL_MS } from "../../proto/limits.ts";
 import type { LedgerPlayer } from "../../testing/ledger-player.ts";
 import { BAD_LINK, CLEAN_LINK } from "../../testing/link-model.ts";
 import { withLink } from "./bad-link.ts";
@@ -45,6 +46,7 @@ export interface Verdict {
   readonly wrongChecksums: number;
   readonly wrongCommands: number;
   readonly refused: number;
+  readonly withoutKeyframe: number;
   readonly errors: string[];
 }
 
@@ -59,6 +61,7 @@ export class Shard {
   private watched: { player: LedgerPlayer; frames: number }[] = [];
   private readonly landings = { clean: new Distribution(), slow: new Distribution() };
   private lateness = new Distribution();
+  private worstLatenessMs = 0;
   private servedBytes = 0;
   private shed = 0;
   private startMs = 0;
@@ -99,6 +102,7 @@ export class Shard {
     const { servedBytes, shed, storm } = this;
     const { players } = this.swarm;
     const lateness = this.lateness.counts;
+    this.worstLatenessMs = Math.max(this.worstLatenessMs, ...lateness.keys());
     const busy = performance.eventLoopUtilization(this.utilization).utilization || 0;
     this.utilization = performance.eventLoopUtilization();
     this.lateness = new Distribution();
@@ -122,7 +126,7 @@ export class Shard {
   start(): void {
     const { swarm, landings, slow } = this;
     this.status();
-    [this.servedBytes, this.shed, this.startMs] = [0, 0, performance.now()];
+    [this.servedBytes, this.shed, this.worstLatenessMs, this.startMs] = [0, 0, 0, performance.now()];
     if (this.plan.role === "hit") {
       this.storm = new Storm(swarm.players);
       this.storm.begin(swarm);
@@ -140,10 +144,13 @@ export class Shard {
     const { swarm, landings } = this;
     const seconds = (performance.now() - this.startMs) / 1000;
     const frames = this.watched.map((watched) => receivedBy(watched.player) - watched.frames);
-    const due = Math.floor((seconds - IN_FLIGHT_MS / 1000) * swarm.players[0]!.match.header.hz) - 1;
+    const { hz } = swarm.players[0]!.match.header;
+    const due = Math.floor((seconds - IN_FLIGHT_MS / 1000) * hz) - 1;
+    // Too few for the count to show, but the rooms say so themselves.
+    const skipped = this.worstLatenessMs > STALL_MS ? Math.floor((this.worstLatenessMs * hz) / 1000) : 0;
     for (const player of swarm.players) player.pressRate = 0;
     return {
-      framesLost: frames.reduce((most, count) => Math.max(most, due - count), 0),
+      framesLost: frames.reduce((most, count) => Math.max(most, due - count), skipped),
       framesPerSecond: frames.map((count) => count / seconds),
       backSeconds: this.storm?.seconds ?? [],
       landingMs: landings.clean.counts,
@@ -155,12 +162,17 @@ export class Shard {
     const { players, mismatches } = this.swarm;
     const sum = (count: (player: LedgerPlayer) => number): number =>
       players.reduce((total, player) => total + count(player), 0);
-    const endings = players.flatMap(({ ending }) =>
-      ending ? [ending.error ?? `its match ended: ${ending.reason}`] : [],
+    const endings = players.flatMap(({ ending, match }) =>
+      ending
+        ? [ending.error ?? `its match ended: ${ending.reason}`]
+        : match.connected || match.closed
+          ? []
+          : ["it cannot reach its room"],
     );
     return {
       wrongChecksums: mismatches + sum(({ match }) => match.stats.resyncs),
       wrongCommands: sum(({ faults }) => faults),
+      withoutKeyframe: this.storm?.withoutKeyframe ?? 0,
       refused: sum(({ refused }) => refused),
       errors: [...(this.storm?.errors ?? []), ...endings].map(messageOf),
     };

@@ -8,6 +8,7 @@ const CAUGHT_UP_MS = 400;
 export class Storm {
   /** How long each took to be connected, with its world at the room's present frame. */
   readonly seconds: number[] = [];
+  withoutKeyframe = 0;
   readonly errors: unknown[] = [];
   private readonly players: readonly LedgerPlayer[];
 
@@ -42,6 +43,7 @@ export class Storm {
 
   private async bringBack(player: LedgerPlayer, frameAtStart: number, startMs: number): Promise<void> {
     await player.rejoin();
+    if (player.match.frame === 0) this.withoutKeyframe++;
     player.onTick = ({ frame, header }) => {
       const elapsedMs = performance.now() - startMs;
       if (frame < frameAtStart + ((elapsedMs - CAUGHT_UP_MS) * header.hz) / 1000) return;

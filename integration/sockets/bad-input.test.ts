@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
+import { request } from "node:http";
 import { connect as connectTcp } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
@@ -11,6 +12,7 @@ import { connect, defaultPlatform } from "../../client/node.ts";
 import { Kind } from "../../proto/channel.ts";
 import { BEGINNING } from "../../proto/frame-log.ts";
 import { readReply, writeHello } from "../../proto/handshake.ts";
+import { fenceOf } from "../../proto/match.ts";
 import { issueSeatToken, parseSeatToken } from "../../proto/seat-token.ts";
 import { ledgerGame } from "../../testing/ledger-game.ts";
 import { UdpProxy } from "../../testing/udp-proxy.ts";
@@ -147,6 +149,29 @@ test.each([
   const socket = connectTcp(new URL(server.url).port, "127.0.0.1");
   socket.write(request);
   expect((await socket.toArray()).join("")).toMatch(new RegExp(`^HTTP/1.1 ${status} [\\s\\S]*"code":`));
+});
+
+test("requests that were pipelined on a connection which dies give their slots back", async () => {
+  const socket = connectTcp(new URL(server.url).port, "127.0.0.1");
+  const get = (path, authorization) => `GET ${path} HTTP/1.1\r\nhost: a\r\nauthorization: ${authorization}\r\n\r\n`;
+  const seats = Array.from({ length: 70 }, (_, i) => get("/v1/seat", `Guest ${i}`));
+  socket.write(get(`${match}?owner=${fenceOf(players[0].match.owner)}`, seat) + seats.join(""));
+  const held = async () => {
+    const metrics = await server.metrics();
+    return metrics.get('tickmesh_rejoins{state="running"}') + metrics.get("tickmesh_slow_rejoin_bytes");
+  };
+  await vi.waitFor(async () => expect(await held()).toBeGreaterThan(0), 3000);
+  socket.destroy();
+  await vi.waitFor(async () => expect(await held()).toBe(0), 3000);
+});
+
+test("a request that offers HTTP/2 is answered in HTTP/1.1", async () => {
+  const headers = { authorization: guest, connection: "upgrade", upgrade: "h2c" };
+  const [response] = await once(
+    request(`${server.url}/v1/session`, { method: "POST", headers }).end('{"protocol":1}'),
+    "response",
+  );
+  expect(JSON.parse((await response.toArray()).join(""))).toMatchObject({ player: "eve" });
 });
 
 test("a studio's token logs a player in, and a guest of the same name is someone else", async () => {

@@ -24,6 +24,7 @@ export async function startCompose(config?: ConfigInput) {
   if (config) writeFileSync(join(folder, "config.yaml"), JSON.stringify(config));
   const environment = await new DockerComposeEnvironment(ROOT, "docker-compose.yml")
     .withEnvironment({ ...settings, ...(config && { TICKMESH_CONFIG: join(folder, "config.yaml") }) })
+    .withBuild()
     .withDefaultWaitStrategy(Wait.forHealthCheck())
     .withWaitStrategy("secrets-1", Wait.forOneShotStartup())
     .up();

@@ -4,7 +4,7 @@ import { Admission } from "./admission.ts";
 function start(limits = {}) {
   const admission = new Admission({ slots: 2, queue: 2, slotMs: 500, slowBytes: 1_000_000, ...limits });
   const ask = (key, nowMs = 0, transferBytes = undefined) => {
-    const entrant = { key, transferBytes, state: "waiting" };
+    const entrant = { key, transferBytes: transferBytes && (() => transferBytes), state: "waiting" };
     entrant.admit = () => (entrant.state = "admitted");
     entrant.cut = () => (entrant.state = "cut");
     entrant.shed = (retryAfterMs) => Object.assign(entrant, { state: "shed", retryAfterMs });
@@ -40,13 +40,13 @@ test("one asker holds one place, however often it asks", () => {
   expect(states([ask("a"), ask("a"), ask("a"), ask("b")])).toBe("cut cut admitted admitted");
 });
 
-test("slow transfers give up their slots, and the oldest is cut when they hold too much; slow work keeps its slot", () => {
+test("slow transfers give up their slots, and the largest is cut when they hold too much; slow work keeps its slot", () => {
   const { admission, ask } = start();
-  const entrants = [ask("working"), ask("a", 0, 600_000), ask("b", 0, 600_000), ask("c")];
+  const entrants = [ask("working"), ask("a", 0, 500_000), ask("b", 0, 600_000), ask("c")];
   admission.tick(500);
   expect(states(entrants)).toBe("admitted admitted admitted waiting");
   admission.tick(1000);
-  expect(states(entrants)).toBe("admitted cut admitted admitted");
+  expect(states(entrants)).toBe("admitted admitted cut admitted");
   for (const entrant of entrants) admission.leave(entrant, 1001);
   expect(admission.load).toEqual({ running: 0, waiting: 0, slowBytes: 0 });
 });

@@ -7,7 +7,7 @@ export interface AdmissionLimits {
   readonly queue: number;
   /** A transfer that takes longer gives up its slot and goes on in the slow lane. */
   readonly slotMs: number;
-  /** What the slow lane may hold in memory. Past that, its oldest transfer is cut. */
+  /** What the slow lane may hold in memory. Past that, its largest transfer is cut. */
   readonly slowBytes: number;
 }
 
@@ -15,7 +15,7 @@ export interface Entrant {
   /** Who is asking. A newer request by the same asker takes the older one's place. */
   readonly key: string;
   /** What its transfer holds in memory. It is `undefined` while the gateway, not the client, is what takes time. */
-  transferBytes: number | undefined;
+  transferBytes: (() => number) | undefined;
   admit(): void;
   shed(retryAfterMs: number): void;
   cut(): void;
@@ -91,15 +91,18 @@ export class Admission {
   /** Moves slow transfers out of the slots. Call it a few times per `slotMs`. */
   tick(nowMs: number): void {
     for (const entry of this.running) {
-      const { transferBytes } = entry.entrant;
-      if (transferBytes === undefined || nowMs - entry.startedMs < this.limits.slotMs) continue;
+      if (!entry.entrant.transferBytes || nowMs - entry.startedMs < this.limits.slotMs) continue;
       this.freeSlot(entry, nowMs);
-      entry.slowBytes = transferBytes + CONNECTION_BYTES;
       this.slow.add(entry);
+    }
+    this.slowBytes = 0;
+    for (const entry of this.slow) {
+      entry.slowBytes = entry.entrant.transferBytes!() + CONNECTION_BYTES;
       this.slowBytes += entry.slowBytes;
     }
-    for (const entry of this.slow) {
-      if (this.slowBytes <= this.limits.slowBytes) break;
+    const tooMuch = (): boolean => this.slowBytes > this.limits.slowBytes;
+    for (const entry of tooMuch() ? [...this.slow].sort((a, b) => b.slowBytes - a.slowBytes) : []) {
+      if (!tooMuch()) break;
       this.remove(entry, nowMs);
       entry.entrant.cut();
     }

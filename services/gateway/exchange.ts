@@ -5,8 +5,8 @@ export interface Exchange {
   readonly params: Readonly<Record<string, string | undefined>>;
   readonly query: unknown;
   readonly authorization: string | undefined;
-  /** The length that the request declares for its body. */
-  readonly bodyBytes: number | undefined;
+  /** About how much of the body has arrived. */
+  receivedBytes(): number;
   /** Reads the body, which nothing has done before. Throws `too-large` past the limit. */
   body(limitBytes: number): Promise<Uint8Array>;
   /** Calls back once the reply is sent or the client has gone. */

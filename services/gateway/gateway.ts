@@ -33,6 +33,7 @@ export class Gateway {
   private readonly refusals: Counter<"reason">;
   private readonly servedBytes: Counter;
   private readonly stops: (() => void)[];
+  private readonly entrants = new WeakMap<Exchange, Entrant>();
   private held = 0;
 
   constructor(context: Context, parts: GatewayParts) {
@@ -93,6 +94,10 @@ export class Gateway {
       return reply;
     } catch (error) {
       return this.refuse(error);
+    } finally {
+      // What remains is up to the client, so it must not keep a slot.
+      const entrant = this.entrants.get(exchange);
+      if (entrant) entrant.transferBytes ??= () => 0;
     }
   }
 
@@ -124,6 +129,7 @@ export class Gateway {
           exchange.abort();
         },
       };
+      this.entrants.set(exchange, entrant);
       this.lanes[lane].enter(entrant, runtime.now());
       exchange.onClose(() => this.lanes[lane].leave(entrant, runtime.now()));
     });

@@ -1,4 +1,5 @@
-import type { OutgoingHttpHeaders, Server } from "node:http";
+import type { IncomingMessage, OutgoingHttpHeaders, Server, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import cors from "@fastify/cors";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
@@ -12,6 +13,9 @@ import { endWith, SocketProxy } from "./socket-proxy.ts";
 const IDLE_MS = 30_000;
 /** The longest that a request may take to arrive: the largest keyframe at 1 Mbit/s. */
 const REQUEST_MS = 150_000;
+
+/** Beyond those that the limits allow to stay open. */
+const SPARE_CONNECTIONS = 30_000;
 
 export interface GatewayHttp {
   /** Routes may be added until `ready` is called. */
@@ -59,7 +63,12 @@ export async function createHttp(gateway: Gateway): Promise<GatewayHttp> {
     send(reply, (error.statusCode ?? 500) < 500 ? malformed(error) : gateway.refuse(error)),
   );
   const proxy = new SocketProxy(gateway);
-  app.server.on("upgrade", (request, socket, head) => void proxy.pass(request, socket, head));
+  const { heldRequests, webSockets } = gateway.limits;
+  app.server.maxConnections = heldRequests + webSockets + SPARE_CONNECTIONS;
+  app.server.on("upgrade", (request, socket, head) => {
+    if (request.headers.upgrade?.toLowerCase() === "websocket") void proxy.pass(request, socket, head);
+    else declineUpgrade(app.server, request, socket, head);
+  });
   return {
     app,
     server: app.server,
@@ -82,20 +91,53 @@ function send(reply: FastifyReply, { status, headers, body }: Reply): void {
   response.end();
 }
 
+const unfinished = new WeakMap<Socket, Set<() => void>>();
+
+/** A pipelined response that is still queued when its connection dies has no event of its own. */
+function whenOver(socket: Socket, response: ServerResponse, call: () => void): void {
+  if (socket.destroyed || response.closed) {
+    call();
+    return;
+  }
+  const calls = unfinished.get(socket) ?? new Set();
+  if (!unfinished.has(socket)) {
+    unfinished.set(socket, calls);
+    socket.once("close", () => {
+      for (const each of calls) each();
+    });
+  }
+  const once = (): void => {
+    if (calls.delete(once)) call();
+  };
+  calls.add(once);
+  response.once("close", once);
+}
+
+/** Some HTTP clients offer HTTP/2 with each request. The server is given the request again, without the offer. */
+function declineUpgrade(server: Server, { method, url, headers }: IncomingMessage, socket: Duplex, head: Buffer): void {
+  const lines = Object.entries(headers).flatMap(([name, value]) =>
+    name === "upgrade" ? [] : [`${name}: ${value}\r\n`],
+  );
+  socket.unshift(Buffer.concat([Buffer.from(`${method} ${url} HTTP/1.1\r\n${lines.join("")}\r\n`, "latin1"), head]));
+  server.emit("connection", socket);
+}
+
 function exchangeOf({ params, query, headers, raw }: FastifyRequest, reply: FastifyReply): Exchange {
   const length = headers["content-length"];
+  const { socket } = raw;
+  const readBefore = socket.bytesRead;
   return {
     params: params as Exchange["params"],
     query,
     authorization: headers.authorization,
-    bodyBytes: length === undefined ? undefined : Number(length),
+    receivedBytes: () => socket.bytesRead - readBefore,
     body: (limit) =>
       getRawBody(raw, { limit, length }).catch((error: { status?: number }) => {
         throw error.status === 413
           ? new TickmeshError("too-large", `The body is over the limit of ${limit} bytes`)
           : new TickmeshError("bad-request", "The body ended early");
       }),
-    onClose: (call) => (reply.raw.closed ? call() : void reply.raw.once("close", call)),
-    abort: () => reply.raw.destroy(),
+    onClose: (call) => whenOver(socket, reply.raw, call),
+    abort: () => socket.destroy(),
   };
 }

@@ -125,7 +125,7 @@ export function playerRoutes({
       const entrant = await admit("rejoin", account, exchange);
       const seat = await matchmaker.findSeat({ account });
       const body = await matches.rejoin(seat.matchId, undefined);
-      entrant.transferBytes = body.length;
+      entrant.transferBytes = () => body.length;
       return reply(MSGPACK, [encode(tokenOf(seat), { initialBufferSize: 128 }), body]);
     }),
   ];
@@ -149,7 +149,7 @@ export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, 
         matchId,
         frame === undefined || hash === undefined ? undefined : { frame, hash },
       );
-      entrant.transferBytes = body.length;
+      entrant.transferBytes = () => body.length;
       return reply(MSGPACK, [body]);
     }),
     route("PUT", "/v1/matches/:match/keyframes/:frame", async (exchange) => {
@@ -159,7 +159,7 @@ export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, 
       if ((badUploads.get(key) ?? 0) >= MAX_BAD_UPLOADS)
         throw new TickmeshError("keyframe-not-needed", "This seat has sent too many bad keyframes lately");
       const entrant = await admit("upload", key, exchange);
-      entrant.transferBytes = Math.min(exchange.bodyBytes ?? MAX_UPLOAD_BYTES, MAX_UPLOAD_BYTES);
+      entrant.transferBytes = exchange.receivedBytes;
       const gzipped = await exchange.body(MAX_UPLOAD_BYTES);
       try {
         return json(await snapshots.storeKeyframe({ matchId, frame, gzipped }));

@@ -1,7 +1,7 @@
+import { STALL_MS } from "../../proto/limits.ts";
+
 /** 240 slots a second, so that rooms at 10, 15, 20, 30 and 60 Hz all tick at the start of one. */
 export const SLOT_MS = 1000 / 240;
-/** A room that is later than this skips the missed ticks rather than send them in a burst. */
-const STALL_MS = 250;
 /** More slots than the longest period has. */
 const WHEEL_SLOTS = 512;
 

@@ -175,7 +175,7 @@ function dispatch(
       params: found.groups ?? {},
       query,
       authorization,
-      bodyBytes: body.length,
+      receivedBytes: () => body.length,
       body: async () => body,
     };
     return gateway.serve(route, exchange);
