@@ -52,8 +52,10 @@ export function storeContract(current) {
       await store.update(key, { set: { owner: "a" } });
       await store.append(key, { owner: "a" }, 0, bytes("log"));
     }
-    await store.update(late.key, { dropLog: true });
+    await store.update(late.key, { cutLogAt: 0 });
+    await store.update(early.key, { cutLogAt: 2 });
     expect(await store.append(late.key, { owner: "a" }, 0, bytes("1"))).toBe(1);
+    expect(Buffer.from(await store.readLog(early.key, 0)).toString()).toBe("lo");
     await store.update(late.key, { ttlMs: 300 });
     await store.update(emptied.key, { set: { owner: null } });
     await sleep(400);

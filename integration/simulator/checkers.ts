@@ -7,6 +7,7 @@ import { sodiumCipher } from "../../proto/ciphers/sodium.ts";
 import { BEGINNING, FrameLog, type History } from "../../proto/frame-log.ts";
 import { FrameReader } from "../../proto/frame-reader.ts";
 import { MAX_WAITING_COMMANDS } from "../../proto/limits.ts";
+import { fenceOf } from "../../proto/match.ts";
 import { matchKey } from "../../services/snapshot/match-key.ts";
 import type { Actor } from "../../services/worker/actor.ts";
 import { serialOf } from "../../testing/ledger-game.ts";
@@ -35,10 +36,17 @@ const matchIdsOf = ({ people }: World): string[] => [
 ];
 const peopleOf = ({ people }: World, matchId: string) => people.filter(({ player }) => player?.match.id === matchId);
 
-function hadDoubleFault({ storeLossesMs, workerFaults }: World): boolean {
-  return storeLossesMs.some((atMs) =>
-    workerFaults.some(({ fromMs, untilMs }) => fromMs - DOUBLE_FAULT_MS < atMs && atMs < untilMs + DOUBLE_FAULT_MS),
-  );
+/** Whether the match lost frames, an outcome or an owner for good, because the store failed together with a worker. */
+function hadDoubleFault({ cluster, storeLosses, workerFaults }: World, matchId: string): boolean {
+  const { fields, log } = cluster.redis.api.entries.get(matchKey(matchId))!;
+  return storeLosses.some(({ atMs, key, lostOwner, ...had }) => {
+    const near = workerFaults.some(
+      ({ fromMs, untilMs }) => fromMs - DOUBLE_FAULT_MS < atMs && atMs < untilMs + DOUBLE_FAULT_MS,
+    );
+    const framesCameBack = Buffer.from(had.log).equals(log.finish().subarray(0, had.log.length));
+    const outcomeCameBack = !had.outcome || had.outcome === fields.get("outcome")?.toString();
+    return key === matchKey(matchId) && near && (lostOwner || !framesCameBack || !outcomeCameBack);
+  });
 }
 
 async function stored({ cluster }: World, matchId: string): Promise<Match & { log: FrameLog }> {
@@ -71,7 +79,8 @@ export function noNonceTwice(fail: (error: Error) => void): Cipher {
 }
 
 export const CHECKERS: Record<string, (world: World, fail: (error: Error) => void) => Checker> = {
-  "one writer"({ cluster }, fail) {
+  "one writer"(world, fail) {
+    const { cluster } = world;
     const store = cluster.redis.api;
     const append = store.append.bind(store);
     store.append = async (key, expect, offset, bytes) => {
@@ -82,7 +91,22 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
         fail(new Error(`one writer: ${expect.owner} wrote to a match of ${owner}`));
       return length;
     };
-    return {};
+    return {
+      // What the store has of a match is what its owner's room has.
+      watch() {
+        for (const { room, owner } of actorsOf(world)) {
+          const entry = store.entries.get(matchKey(room.setup.id));
+          const { queue } = room.log;
+          if (!entry || entry.fields.get("owner")?.toString() !== fenceOf(owner) || entry.log.at < queue.start)
+            continue;
+          const same = Buffer.compare(
+            entry.log.bytes.subarray(queue.start, entry.log.at),
+            queue.view(queue.start, Math.min(entry.log.at, queue.end)),
+          );
+          demand(same === 0, "the store has other frames than the room that owns the match");
+        }
+      },
+    };
   },
 
   "one history": (world) => ({
@@ -94,7 +118,7 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
         for (const { name, player } of sound) {
           const { match, ending } = player!;
           demand(ending && !ending.error, `${name} was cut off: ${ending?.error?.message}`);
-          if (hadDoubleFault(world) && outcome?.hash !== ending.hash) continue;
+          if (hadDoubleFault(world, matchId) && outcome?.hash !== ending.hash) continue;
           demand(log.follows(ending), `${name} ended on frames that the store does not have`);
           if (ending.verdict === "disputed" && sound.length < people.length) continue;
           demand(
@@ -102,7 +126,7 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
             `${name} ended on frame ${match.frame}, as ${ending.verdict} ${ending.reason}`,
           );
           demand(
-            match.checksum() === sound[0]!.player!.match.checksum() || hadDoubleFault(world),
+            match.checksum() === sound[0]!.player!.match.checksum() || hadDoubleFault(world, matchId),
             `${name} ended in another world`,
           );
           const resultIsIts = JSON.stringify(ending.result) === JSON.stringify({ mix: match.state.mix });
@@ -120,7 +144,7 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
       for (const { name, player, desynced, crashed } of world.people) {
         const { match, faults } = player!;
         demand(
-          faults === 0 || desynced || (crashed && hadDoubleFault(world)),
+          faults === 0 || desynced || (crashed && hadDoubleFault(world, match.id)),
           `${faults} of ${name}'s commands are missing, doubled or out of order`,
         );
         const { log, setup } = await stored(world, match.id);
@@ -164,14 +188,14 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
         logsRead = logs.length;
       },
       async finish() {
-        for (const history of hadDoubleFault(world) ? [] : decided.values())
+        for (const history of [...decided.values()].filter(({ matchId }) => !hadDoubleFault(world, matchId)))
           demand(
             (await stored(world, history.matchId)).log.follows(history),
             `a ${history.what} was decided at frame ${history.frame}, which was undone`,
           );
         demand(
           world.people.some(({ desynced }) => desynced) ||
-            hadDoubleFault(world) ||
+            matchIdsOf(world).some((matchId) => hadDoubleFault(world, matchId)) ||
             !world.cluster.logs.some(({ msg }) => msg === "Desync"),
           "there was a desync with no cause",
         );
@@ -184,7 +208,7 @@ export const CHECKERS: Record<string, (world: World, fail: (error: Error) => voi
       for (const matchId of matchIdsOf(world)) {
         const { outcome } = await stored(world, matchId);
         demand(outcome, "a match has no outcome");
-        for (const { name, player } of hadDoubleFault(world) ? [] : peopleOf(world, matchId))
+        for (const { name, player } of hadDoubleFault(world, matchId) ? [] : peopleOf(world, matchId))
           demand(
             JSON.stringify(player!.ending) === JSON.stringify(outcome),
             `${name} was told another outcome than the stored one`,

@@ -95,7 +95,7 @@ export const FAULTS: Record<string, Fault> = {
   },
 
   /** As when a replica that lagged takes over. */
-  forgetfulStore({ cluster, people, storeLossesMs }, dice) {
+  forgetfulStore({ cluster, people, storeLosses }, dice) {
     if (!people.every(({ player }) => player && player.match.frame > 15)) return undefined;
     const { entries } = cluster.redis.api;
     const before = [...entries].map(
@@ -103,7 +103,18 @@ export const FAULTS: Record<string, Fault> = {
         [key, { fields: new Map(fields), log: new Writer().put(log.finish()), expiresMs }] as const,
     );
     const forMs = dice.heal(() => {
-      storeLossesMs.push(cluster.time.nowMs);
+      for (const [key, older] of before) {
+        const { fields, log } = entries.get(key) ?? older;
+        const lostOwner = String(fields.get("placement")) !== String(older.fields.get("placement"));
+        if (fields.has("setup"))
+          storeLosses.push({
+            atMs: cluster.time.nowMs,
+            key,
+            log: log.finish(),
+            outcome: fields.get("outcome")?.toString(),
+            lostOwner,
+          });
+      }
       entries.clear();
       for (const [key, entry] of before) entries.set(key, entry);
     }, 1000);

@@ -46,7 +46,7 @@ function build(seed: number, fail: (error: Error) => void): World {
       return person;
     }),
   );
-  return { cluster, people, trace: [], storeLossesMs: [], workerFaults: [] };
+  return { cluster, people, trace: [], storeLosses: [], workerFaults: [] };
 }
 
 /** Injects faults, heals them, demands progress, and checks every invariant. */

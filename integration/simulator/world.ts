@@ -68,13 +68,22 @@ export class Person {
   }
 }
 
+export interface StoreLoss {
+  readonly atMs: number;
+  readonly key: string;
+  readonly log: Uint8Array;
+  readonly outcome: string | undefined;
+  /** It went back to an older owner. */
+  readonly lostOwner: boolean;
+}
+
 /** One run's cluster and players, and what has happened to them. */
 export interface World {
   readonly cluster: VirtualCluster;
   readonly people: readonly Person[];
   readonly trace: string[];
-  /** When the store lost writes that it had acknowledged. */
-  readonly storeLossesMs: number[];
+  /** What the store had of each match at the moments when it lost writes. */
+  readonly storeLosses: StoreLoss[];
   /** The spans in which a worker was gone, frozen or cut off. */
   readonly workerFaults: { fromMs: number; untilMs: number }[];
 }

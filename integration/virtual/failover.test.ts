@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { roomsOf } from "../../platform/directory.ts";
+import { Writer } from "../../proto/bytes.ts";
+import { BEGINNING, FrameLog } from "../../proto/frame-log.ts";
 import { every } from "../../proto/runtime.ts";
 import { BAD_LINK } from "../../testing/link-model.ts";
 import { expectOneWorld, startMatch } from "../support/story.ts";
@@ -183,5 +185,107 @@ test("a room that its worker dropped is taken up again", async () => {
   owner.service.supervisor.free(actor());
   await time.run(3000);
   expect(actor().owner.epoch).toBe(2);
+  await finish();
+});
+
+/** Returns a function that takes the store back to this moment. */
+function rememberStore({ redis: { api } }) {
+  const copy = ([key, entry]) => [
+    key,
+    { ...entry, fields: new Map(entry.fields), log: new Writer().put(entry.log.finish()) },
+  ];
+  const before = [...api.entries].map(copy);
+  return () => {
+    api.entries.clear();
+    for (const [key, entry] of before) api.entries.set(key, entry);
+  };
+}
+
+const storedLog = ({ redis }, matchId) => redis.api.readLog(`tickmesh:match:{${matchId}}`, 0);
+
+test("when the store loses a hand-over, the new owner takes the match back and no frame is lost", async () => {
+  const { cluster, owner, time, matchId, untilFrame, finish, total } = await underWay();
+  await untilFrame(1210);
+  const goBack = rememberStore(cluster);
+  await time.resolve(owner.service.drain(20_000));
+  await time.run(300);
+  goBack();
+  await finish();
+  expect(total("rewinds")).toBe(0);
+  expect(new FrameLog(BEGINNING, await storedLog(cluster, matchId)).nextFrame).toBeGreaterThanOrEqual(1500);
+});
+
+test("a worker that takes a match twice, because the store lost the first time, gets another epoch", async () => {
+  const { cluster, owner, time, matchId, actor, until, finish } = await underWay();
+  owner.machine.crash();
+  const goBack = rememberStore(cluster);
+  await until(() => actor());
+  goBack();
+  const heir = cluster.pick("worker").service;
+  cluster.fabric
+    .bus(cluster.redis.machine)
+    .publish(`tickmesh.worker.${heir.id}`, JSON.stringify({ type: "adopt", matchId, from: owner.service.id }));
+  await time.run(1000);
+  expect(actor().owner.epoch).toBe(3);
+  await finish();
+});
+
+test("when Redis comes back empty, a room that nobody can reach without it writes itself again", async () => {
+  const { cluster, players, time, finish } = await underWay({ prepare: (device) => (device.udpBlocked = true) });
+  for (const player of players) player.pressRate = 0;
+  await time.run(1000);
+  for (const { device } of players) device.offline = true;
+  await time.run(12_000);
+  cluster.redis.api.entries.clear();
+  for (const { device } of players) device.offline = false;
+  await finish();
+});
+
+test.each([0, 10, 20, 30, 40, 50, 60])(
+  "a leave that was answered %i ms into a tick survives the worker",
+  async (delayMs) => {
+    const { owner, players, time, untilEnded } = await underWay();
+    const leaver = players.pop();
+    await time.run(delayMs);
+    await time.resolve(leaver.match.leave());
+    owner.machine.crash();
+    await untilEnded(players);
+    expect(players[0].ending.left).toEqual([leaver.match.seat]);
+  },
+);
+
+test("a client that was replaced does not get the seat back from a new owner", async () => {
+  const { cluster, game, owner, players, time, untilEnded } = await underWay();
+  const [player] = players;
+  const older = player.match;
+  player.pressRate = 0;
+  await time.run(1000);
+  player.device.offline = true;
+  const device = cluster.device({ delayMs: 300 });
+  player
+    .play(await time.resolve((await time.resolve(cluster.connect({ game, player: "p0", device }))).rejoin()))
+    .press();
+  await time.run(2000);
+  owner.machine.crash();
+  player.device.offline = false;
+  await time.run(20_000);
+  expect(older.ending.error).toMatchObject({ code: "replaced" });
+  expect(player.match.connected).toBe(true);
+  player.ending = undefined;
+  player.play(player.match);
+  await untilEnded();
+  expectOneWorld(players);
+});
+
+test("a matchmaker that has just started moves nothing", async () => {
+  const { cluster, owner, time, owners, finish } = await underWay();
+  for (const { machine } of cluster.live("matchmaker")) machine.crash();
+  const heal = cluster.fabric.cut(owner.machine.name);
+  await time.run(5000);
+  cluster.start("matchmaker");
+  await time.run(1000);
+  heal();
+  await time.run(5000);
+  expect(owners()).toEqual([owner]);
   await finish();
 });

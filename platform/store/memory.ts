@@ -31,14 +31,14 @@ export class MemoryStore implements Store {
     return new Map(this.find(key)?.fields);
   }
 
-  async update(key: string, { expect = {}, set = {}, dropLog, ttlMs }: Change): Promise<boolean> {
+  async update(key: string, { expect = {}, set = {}, cutLogAt, ttlMs }: Change): Promise<boolean> {
     const entry = this.find(key) ?? { fields: new Map(), log: new Writer(0), expiresMs: Number.POSITIVE_INFINITY };
     if (!holds(entry, expect)) return false;
     for (const [field, value] of Object.entries(set)) {
       if (value === null) entry.fields.delete(field);
       else entry.fields.set(field, Buffer.from(value));
     }
-    if (dropLog) entry.log.at = 0;
+    if (cutLogAt !== undefined) entry.log.at = Math.min(entry.log.at, cutLogAt);
     if (ttlMs !== undefined) entry.expiresMs = this.runtime.now() + ttlMs;
     if (entry.fields.size > 0) this.entries.set(key, entry);
     else this.entries.delete(key);

@@ -25,7 +25,9 @@ for i = at + 2, #ARGV, 3 do
   if ARGV[i + 1] == '1' then redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 2])
   else redis.call('HDEL', KEYS[1], ARGV[i]) end
 end
-if ARGV[at + 1] == '1' or redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[2]) end
+local cut = tonumber(ARGV[at + 1])
+if cut == 0 or redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[2])
+elseif cut then redis.call('SET', KEYS[2], redis.call('GETRANGE', KEYS[2], 0, cut - 1), 'XX', 'KEEPTTL') end
 if ARGV[at] ~= '' then
   redis.call('PEXPIRE', KEYS[1], ARGV[at])
   redis.call('PEXPIRE', KEYS[2], ARGV[at])
@@ -113,11 +115,11 @@ class RedisStore implements Store {
     return new Map(Object.entries(await this.redis.hgetallBuffer(key).catch(unavailable)));
   }
 
-  async update(key: string, { expect = {}, set = {}, dropLog, ttlMs }: Change): Promise<boolean> {
+  async update(key: string, { expect = {}, set = {}, cutLogAt, ttlMs }: Change): Promise<boolean> {
     const ttl = ttlMs === undefined ? "" : Math.ceil(ttlMs);
     return (
       (await this.redis
-        .updateRecord(...guarded(key, expect), ttl, dropLog ? 1 : 0, ...triples(set))
+        .updateRecord(...guarded(key, expect), ttl, cutLogAt ?? "", ...triples(set))
         .catch(unavailable)) === 1
     );
   }

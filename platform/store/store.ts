@@ -5,7 +5,8 @@ export interface Change {
   readonly expect?: Expected;
   /** `null` deletes a field. A record with no fields no longer exists. */
   readonly set?: Readonly<Record<string, string | Uint8Array | null>>;
-  readonly dropLog?: boolean;
+  /** Keeps only this many bytes of the log. */
+  readonly cutLogAt?: number;
   /** From now, for the record and its log. */
   readonly ttlMs?: number;
 }

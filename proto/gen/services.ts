@@ -76,6 +76,8 @@ export interface TakeMatchRequest {
   worker: string;
   udp: string[];
   socket: string;
+  /** The latest epoch in which this worker had the match. The store may have lost it, and must not give it out again. */
+  heldEpoch: number;
 }
 
 /** Empty where the match was not to be had. */
@@ -86,6 +88,7 @@ export interface TakenMatch {
   /** A base frame, and the durable frames from it on. */
   from: Mark | undefined;
   frames: Uint8Array;
+  leftSeats: number[];
 }
 
 export interface ListedRoom {
@@ -122,14 +125,15 @@ export interface Chunk {
   resume:
     | Mark
     | undefined;
-  /** Given after an UNKNOWN receipt: it begins the match's record and log anew. */
+  /** Given after an UNKNOWN receipt: it makes this worker the owner again. */
   restore: Restore | undefined;
 }
 
 export interface Restore {
   setup: string;
   placement: string;
-  start: Mark | undefined;
+  /** The room's oldest frame. At offset 0 the log begins anew; otherwise it must reach this mark, and is cut there. */
+  from: Mark | undefined;
 }
 
 export interface AgreedKeyframe {
@@ -186,7 +190,7 @@ export interface RejoinState {
   from:
     | Mark
     | undefined;
-  /** Gzipped. Absent at frame 0. */
+  /** Gzipped. Absent at frame 0, and where the store has lost the match's beginning and has no keyframe yet. */
   keyframe?: Uint8Array | undefined;
   tail: Uint8Array;
 }
@@ -795,7 +799,7 @@ export const Mark: MessageFns<Mark> = {
 };
 
 function createBaseTakeMatchRequest(): TakeMatchRequest {
-  return { matchId: "", fromWorker: "", worker: "", udp: [], socket: "" };
+  return { matchId: "", fromWorker: "", worker: "", udp: [], socket: "", heldEpoch: 0 };
 }
 
 export const TakeMatchRequest: MessageFns<TakeMatchRequest> = {
@@ -814,6 +818,9 @@ export const TakeMatchRequest: MessageFns<TakeMatchRequest> = {
     }
     if (message.socket !== "") {
       writer.uint32(42).string(message.socket);
+    }
+    if (message.heldEpoch !== 0) {
+      writer.uint32(48).uint32(message.heldEpoch);
     }
     return writer;
   },
@@ -871,6 +878,14 @@ export const TakeMatchRequest: MessageFns<TakeMatchRequest> = {
             message.socket = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.heldEpoch = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -885,7 +900,7 @@ export const TakeMatchRequest: MessageFns<TakeMatchRequest> = {
 };
 
 function createBaseTakenMatch(): TakenMatch {
-  return { match: undefined, from: undefined, frames: new Uint8Array(0) };
+  return { match: undefined, from: undefined, frames: new Uint8Array(0), leftSeats: [] };
 }
 
 export const TakenMatch: MessageFns<TakenMatch> = {
@@ -898,6 +913,13 @@ export const TakenMatch: MessageFns<TakenMatch> = {
     }
     if (message.frames.length !== 0) {
       writer.uint32(26).bytes(message.frames);
+    }
+    if (message.leftSeats.length !== 0) {
+      writer.uint32(34).fork();
+      for (const v of message.leftSeats) {
+        writer.uint32(v);
+      }
+      writer.join();
     }
     return writer;
   },
@@ -938,6 +960,24 @@ export const TakenMatch: MessageFns<TakenMatch> = {
 
             message.frames = reader.bytes();
             continue;
+          }
+          case 4: {
+            if (tag === 32) {
+              message.leftSeats.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 34) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.leftSeats.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
           }
         }
         if ((tag & 7) === 4 || tag === 0) {
@@ -1328,7 +1368,7 @@ export const Chunk: MessageFns<Chunk> = {
 };
 
 function createBaseRestore(): Restore {
-  return { setup: "", placement: "", start: undefined };
+  return { setup: "", placement: "", from: undefined };
 }
 
 export const Restore: MessageFns<Restore> = {
@@ -1339,8 +1379,8 @@ export const Restore: MessageFns<Restore> = {
     if (message.placement !== "") {
       writer.uint32(18).string(message.placement);
     }
-    if (message.start !== undefined) {
-      Mark.encode(message.start, writer.uint32(26).fork()).join();
+    if (message.from !== undefined) {
+      Mark.encode(message.from, writer.uint32(26).fork()).join();
     }
     return writer;
   },
@@ -1379,7 +1419,7 @@ export const Restore: MessageFns<Restore> = {
               break;
             }
 
-            message.start = Mark.decode(reader, reader.uint32());
+            message.from = Mark.decode(reader, reader.uint32());
             continue;
           }
         }
@@ -1788,7 +1828,7 @@ export const SnapshotsDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Lets a seat's player queue again. */
+    /** Notes that a seat is leaving, and lets its player queue again. */
     releaseSeat: {
       name: "ReleaseSeat",
       requestType: SeatName as typeof SeatName,

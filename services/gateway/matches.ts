@@ -2,6 +2,7 @@ import { encode } from "@msgpack/msgpack";
 import { infoOf, type Match, readMatch } from "../../platform/records.ts";
 import type { SnapshotApi } from "../../platform/services.ts";
 import { Waiters } from "../../platform/waiters.ts";
+import { TickmeshError } from "../../proto/errors.ts";
 import { FrameLog, type History } from "../../proto/frame-log.ts";
 import type { RejoinState } from "../../proto/gen/services.ts";
 import { fenceOf, type Rejoin } from "../../proto/match.ts";
@@ -19,6 +20,8 @@ const HOLD_MS = 5000;
 class RejoinAnswer {
   readonly whole: Uint8Array;
   readonly fence: string;
+  /** Without a keyframe, a tail that does not begin the match is of use only to a client that has its state. */
+  readonly complete: boolean;
   outdated = false;
   askedMs = 0;
   private readonly match: string;
@@ -28,6 +31,7 @@ class RejoinAnswer {
   constructor({ match, from, keyframe, tail }: RejoinState) {
     const info = infoOf(readMatch(match!));
     this.match = JSON.stringify(info);
+    this.complete = keyframe !== undefined || from!.frame === 0;
     this.fence = fenceOf(info.owner);
     this.from = { frame: from!.frame, hash: from!.hash };
     this.whole = pack({ match: this.match, ...this.from, continues: false, keyframe, tail });
@@ -93,7 +97,10 @@ export class Matches {
     if (cached?.outdated && this.runtime.now() - cached.askedMs > STORM_GAP_MS) this.answers.forget(matchId);
     const answer = await this.answers.get(matchId);
     answer.askedMs = this.runtime.now();
-    return position ? answer.after(position) : answer.whole;
+    const body = position ? answer.after(position) : answer.whole;
+    if (answer.complete || body !== answer.whole) return body;
+    this.answers.forget(matchId);
+    throw new TickmeshError("unavailable", "The store lost this match, and waits for a keyframe; try again");
   }
 
   changed(matchId: string, change: "keyframe" | "owner" | "outcome"): void {

@@ -172,10 +172,12 @@ export function seatRoutes({ runtime, seatKey, snapshots, mail, matches, admit, 
       const token = seatOf(exchange, seatKey, runtime);
       const { matchId, seat } = token;
       hold(exchange);
+      // First, so that the next owner knows of it if this one does not get to put it in a frame.
+      await snapshots.releaseSeat(token);
       const { placement, outcome } = await matches.read(matchId);
       if (!outcome && (await mail.askWorker(placement.owner.worker, { type: "leave", matchId, seat })) === "later")
         throw new TickmeshError("busy", "The room cannot take that now; try again");
-      return json(await snapshots.releaseSeat(token));
+      return json({});
     }),
   ];
 }

@@ -34,6 +34,7 @@ export class Sweeper {
   constructor(context: Context, parts: SweeperParts) {
     this.context = context;
     this.parts = parts;
+    this.distrust();
     const registers = [context.metrics];
     this.lostWorkers = new Counter({
       name: "tickmesh_workers_lost_total",

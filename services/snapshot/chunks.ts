@@ -6,7 +6,7 @@ import { readText, type Store } from "../../platform/store/store.ts";
 import { type Chunk, type Receipt, Receipt_Status as Status } from "../../proto/gen/services.ts";
 import { fenceOf } from "../../proto/match.ts";
 import { endedFence, type Keyframe, matchKey, readKeyframes } from "./match-key.ts";
-import { isOutdated, restoreMatch } from "./ownership.ts";
+import { isOutdated, restoreMatch } from "./restore.ts";
 import type { Writing } from "./writing.ts";
 
 /** An upload may still be on its way when the next keyframes are agreed. */

@@ -56,8 +56,6 @@ export async function readRejoin(store: Store, matchId: string): Promise<RejoinS
   if (!setup || !placement) throw unknownMatch();
   const [newest] = readKeyframes(keyframes);
   const from = newest?.mark ?? readMark(start);
-  if (!newest && from.frame > 0)
-    throw new TickmeshError("unavailable", "The store lost this match, and waits for a keyframe; try again");
   const tail = await store.readLog(key, from.offset);
   // After the log, so that a record which was begun anew meanwhile shows.
   const [keyframe, startNow] = await store.read(key, [stateField(from.frame), "start"]);

@@ -7,11 +7,13 @@
 //   agreed                      JSON: the last few keyframes that the seats agreed on
 //   keyframes                   JSON: the two newest of those that were uploaded
 //   state:<frame>               the gzipped state of each
+//   left:<seat>                 the seat has asked to leave, which a new owner may not find in the frames
 import { TickmeshError } from "../../proto/errors.ts";
 import type { AgreedKeyframe, Mark } from "../../proto/gen/services.ts";
 
 export const matchKey = (matchId: string): string => `tickmesh:match:{${matchId}}`;
 export const stateField = (frame: number): string => `state:${frame}`;
+export const leftField = (seat: number): string => `left:${seat}`;
 export const endedFence = (fence: string): string => `ended:${fence}`;
 
 export interface Keyframe extends AgreedKeyframe {

@@ -10,7 +10,7 @@ import { TickmeshError } from "../../proto/errors.ts";
 import { type Receipt, Receipt_Status as Status } from "../../proto/gen/services.ts";
 import { receipt, releaseSeats, storeChunk } from "./chunks.ts";
 import { readRejoin, storeKeyframe } from "./keyframes.ts";
-import { endedFence, matchKey, unknownMatch } from "./match-key.ts";
+import { endedFence, leftField, matchKey, unknownMatch } from "./match-key.ts";
 import { createMatch, takeMatch } from "./ownership.ts";
 
 /** Uploads that are unpacked at once. With the largest state allowed, they take 256 MB. */
@@ -67,6 +67,8 @@ export function createSnapshots({ runtime, log, metrics }: Context, { store, mai
     },
 
     async releaseSeat({ matchId, seat }) {
+      const [setup] = await readText(store, matchKey(matchId), ["setup"]);
+      if (setup) await store.update(matchKey(matchId), { expect: { setup }, set: { [leftField(seat)]: "1" } });
       await releaseSeats(store, matchId, [seat]);
       return {};
     },

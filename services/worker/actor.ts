@@ -33,6 +33,8 @@ export class Actor implements Scheduled {
   readonly journal: Journal;
   readonly periodMs: number;
   dueMs = 0;
+  /** When it was last known to own its match. */
+  ownedMs = 0;
   stopped = false;
   /** It is being handed over: it keeps its connections, and closes no frame. */
   paused = false;
@@ -43,7 +45,7 @@ export class Actor implements Scheduled {
   private readonly mailbox: RoomMail[] = [];
   /** By seat: its connection, and the hello of the client that took it last. */
   private readonly connections: (Connection | undefined)[];
-  private readonly holders: (Pick<Hello, "instance" | "loads"> | undefined)[] = [];
+  private readonly holders: (Connection["identity"] | undefined)[] = [];
   /** Oldest first. */
   private halfOpen: Connection[] = [];
   private readonly timeoutTicks: number;
@@ -119,12 +121,17 @@ export class Actor implements Scheduled {
     this.halfOpen = this.halfOpen.filter((other) => other !== connection);
     const [before, holder] = [this.connections[seat.index], this.holders[seat.index]];
     const sameInstance = holder?.instance === hello.instance;
-    if (before) this.close(before, sameInstance ? undefined : { reason: "replaced" });
+    if (before) this.close(before, sameInstance ? undefined : { reason: holder ? "replaced" : "closed" });
     if (!sameInstance || holder.loads !== hello.loads) this.room.reloading.delete(seat.index);
     this.connections[seat.index] = connection;
-    this.holders[seat.index] = { instance: hello.instance, loads: hello.loads };
     connection.takeSeat();
+    // A new owner does not know who had the seat. A client that was replaced finds that out from the accept, and goes.
+    if (holder || !hello.resuming) this.confirm(connection);
     return true;
+  }
+
+  confirm({ seat, identity }: Connection): void {
+    this.holders[seat.index] = identity;
   }
 
   /** Forgets a connection and, given a reason, tells the client. */

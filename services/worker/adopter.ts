@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Context } from "../../platform/context.ts";
 import { type Mail, matchTopic } from "../../platform/mail.ts";
 import { readMatch, type WorkerAddress } from "../../platform/records.ts";
@@ -29,6 +30,8 @@ export class Adopter {
   private readonly underWay = new Set<string>();
   private readonly queued: { matchId: string; fromWorker: string }[] = [];
   private readonly taken: Inheritance[] = [];
+  /** It outlasts the room, whose last chunk may still be on its way. */
+  private readonly heldEpochs = new LRUCache<string, number>({ max: 1024 });
   private calls = 0;
   private orphans: readonly string[] = [];
   private auditing = false;
@@ -56,6 +59,7 @@ export class Adopter {
     if (this.taken.length === 0) return;
     for (const inheritance of this.taken.splice(0, ROOMS_PER_SLOT)) {
       this.underWay.delete(inheritance.setup.id);
+      this.heldEpochs.set(inheritance.setup.id, inheritance.placement.owner.epoch);
       this.parts.supervisor.create(inheritance);
       // Only now, so that clients who are sent here find the room.
       this.parts.mail.publish(matchTopic, {
@@ -81,12 +85,13 @@ export class Adopter {
   }
 
   private async takeQueued(): Promise<void> {
-    const { snapshots, worker, address } = this.parts;
+    const { supervisor, snapshots, worker, address } = this.parts;
     this.calls++;
     for (let next = this.queued.shift(); next; next = this.queued.shift()) {
       try {
-        const { match, from, frames } = await snapshots.takeMatch({ ...next, ...address, worker });
-        if (match && from) this.taken.push({ ...readMatch(match), from, frames });
+        const heldEpoch = this.heldEpochs.get(next.matchId) ?? supervisor.actors.get(next.matchId)?.owner.epoch ?? 0;
+        const { match, from, ...rest } = await snapshots.takeMatch({ ...next, ...address, worker, heldEpoch });
+        if (match && from) this.taken.push({ ...readMatch(match), from, ...rest });
         else this.underWay.delete(next.matchId);
       } catch (error) {
         this.underWay.delete(next.matchId);

@@ -34,6 +34,7 @@ export interface Handshake {
 export class Connection extends Streams implements Orders {
   readonly actor: Actor;
   readonly seat: Seat;
+  readonly identity: Pick<Hello, "instance" | "loads">;
   /** Until the first sealed packet. */
   handshake: Handshake | undefined;
   /** The address that has shown that it can receive. Nothing is streamed to any other. */
@@ -55,6 +56,7 @@ export class Connection extends Streams implements Orders {
     super(sealer, handshake.id, handshake.keys, actor.room.log.queue, handshake.origin);
     this.actor = actor;
     this.seat = seat;
+    this.identity = { instance: handshake.hello.instance, loads: handshake.hello.loads };
     this.handshake = handshake;
     this.path = handshake.path;
   }
@@ -86,7 +88,10 @@ export class Connection extends Streams implements Orders {
       actor.room.receive(seat, message);
     }
     const accepted = (flags & UpFlag.accepted) !== 0;
-    if (accepted) this.accept = undefined;
+    if (accepted && this.accept) {
+      this.accept = undefined;
+      actor.confirm(this);
+    }
     if (flags & UpFlag.ready) seat.ready = true;
     seat.hear(accepted && receiver.gapBytes === 0);
     this.silentTicks = 0;

@@ -60,12 +60,12 @@ export async function drain({ runtime, log }: Context, parts: DrainParts, limitM
   mail.publish(censusTopic, null);
   await sleep(runtime, CENSUS_MS);
   for (let aloneTimes = 0; (supervisor.actors.size > 0 || !adopter.idle) && runtime.now() < endMs; ) {
-    const batch = [...supervisor.actors.values()].slice(0, BATCH);
     const others = roster.live(runtime.now()).filter(({ id, capacity }) => id !== worker && capacity > 0);
     // A load report may be lost, so it looks for a while before it believes that it is alone.
     if (mail.connected && others.length === 0 && ++aloneTimes > 2) break;
-    const hasSpace = others.some(({ seats, capacity }) => seats + (batch[0]?.room.seats.length ?? 0) <= capacity);
-    if (!hasSpace || batch.length === 0 || !(await handOver(batch))) await sleep(runtime, RETRY_MS);
+    const space = Math.max(...others.map(({ seats, capacity }) => capacity - seats));
+    const batch = [...supervisor.actors.values()].filter(({ room }) => room.seats.length <= space).slice(0, BATCH);
+    if (batch.length === 0 || !(await handOver(batch))) await sleep(runtime, RETRY_MS);
   }
   const left = [...supervisor.actors.values()];
   for (const actor of left) actor.paused = true;

@@ -89,15 +89,15 @@ export class Journal {
     return chunk.outcome === undefined ? "live" : "ended";
   }
 
-  /** Writes the match again, from the oldest frame in memory. */
+  /** Writes the match again, from the oldest frame in memory: first onto what the store has, or else in its place. */
   beginAgain(): void {
     const { log, setup } = this.room;
     const start = log.markAt(log.firstFrame);
-    this.origin = start.offset;
+    if (this.restore) this.origin = start.offset;
     this.restore = {
       setup: JSON.stringify(setup),
       placement: JSON.stringify(this.placement),
-      start: this.inStore(start),
+      from: this.inStore(start),
     };
     this.resumeFrame = start.frame;
     this.released.clear();

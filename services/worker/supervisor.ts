@@ -2,7 +2,7 @@ import type { Context } from "../../platform/context.ts";
 import { ENDED_TTL_MS, type Placement, type Setup } from "../../platform/records.ts";
 import type { Close } from "../../proto/close.ts";
 import { FrameLog } from "../../proto/frame-log.ts";
-import type { Chunk, Mark, Receipt } from "../../proto/gen/services.ts";
+import { type Chunk, type Mark, type Receipt, Receipt_Status as Status } from "../../proto/gen/services.ts";
 import { Actor } from "./actor.ts";
 import type { Connection } from "./connection.ts";
 import type { WorkerMetrics } from "./metrics.ts";
@@ -19,6 +19,7 @@ export interface Inheritance {
   readonly placement: Placement;
   readonly from: Mark;
   readonly frames: Uint8Array;
+  readonly leftSeats: readonly number[];
 }
 
 /** Creates, ticks and frees a worker's rooms. An exception in one ends that room alone. */
@@ -37,7 +38,7 @@ export class Supervisor {
     this.scheduler = new Scheduler(context.runtime.now());
   }
 
-  create({ setup, placement, from, frames }: Inheritance): void {
+  create({ setup, placement, from, frames, leftSeats }: Inheritance): void {
     const { log } = this.context;
     const onDesync = (desync: Desync): void => {
       this.metrics.desyncs.inc();
@@ -55,6 +56,8 @@ export class Supervisor {
       log.error({ match: setup.id, err: error }, "A room could not be resumed");
     }
     const actor = new Actor(room, placement, this.connections);
+    for (const seat of leftSeats) room.seats[seat]?.leave();
+    actor.ownedMs = this.context.runtime.now();
     this.scheduler.add(actor);
     this.keep(actor);
   }
@@ -92,6 +95,7 @@ export class Supervisor {
     if (this.actors.get(match) !== actor) return;
     try {
       const standing = actor.journal.acknowledge(chunk, receipt);
+      if (receipt.status === Status.STORED) actor.ownedMs = runtime.now();
       if (standing === "ended") {
         this.free(actor, { reason: "ended" });
         this.ended.set(match, { actor, forgetMs: runtime.now() + REMEMBER_MS });
@@ -124,12 +128,12 @@ export class Supervisor {
     this.count(-actor.room.seats.length);
   }
 
-  /** A room that nobody is connected to may be a leftover of a match that went on elsewhere, so it does not write. */
+  /** A room that has long had neither players nor the store may be a leftover of a match that ended elsewhere and expired. */
   private restore(actor: Actor): void {
-    if (actor.hasConnections) {
+    if (actor.hasConnections || this.context.runtime.now() - actor.ownedMs < ENDED_TTL_MS / 2) {
       this.context.log.warn({ match: actor.room.setup.id }, "The store has lost a match; writing it again");
       actor.journal.beginAgain();
-    } else if (actor.room.outcome) this.free(actor);
+    } else this.free(actor);
   }
 
   private keep(actor: Actor): void {

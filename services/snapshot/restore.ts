@@ -1,0 +1,71 @@
+// A live room writes its match again, after the store has lost it or has gone back to an older owner.
+import { swapClaim } from "../../platform/claims.ts";
+import { listRooms } from "../../platform/directory.ts";
+import { matchTopic } from "../../platform/mail.ts";
+import { readPlacement, readSetup } from "../../platform/records.ts";
+import { readText, type Store } from "../../platform/store/store.ts";
+import { FrameLog } from "../../proto/frame-log.ts";
+import type { Mark, Restore } from "../../proto/gen/services.ts";
+import { fenceOf } from "../../proto/match.ts";
+import { matchKey, readKeyframes, readMark, stateField } from "./match-key.ts";
+import { listingOf } from "./ownership.ts";
+import type { Writing } from "./writing.ts";
+
+/** Whether the store, to have this owner or none, must have lost the writes that made `epoch`. */
+export function isOutdated(owner: string | undefined, epoch: number): boolean {
+  return owner === undefined || Number.parseInt(owner, 10) < epoch;
+}
+
+async function logReaches(store: Store, key: string, start: Mark, { frame, offset, hash }: Mark): Promise<boolean> {
+  const mark = new FrameLog(start, await store.readLog(key, 0)).markAt(frame);
+  return mark.frame === frame && mark.offset === offset && mark.hash === hash;
+}
+
+/** What the store has before `restore.from` stays, if that is the room's own history. The room sends the rest again. */
+export async function restoreMatch(
+  { runtime, store, mail }: Writing,
+  restore: Restore,
+  leftSeats: readonly number[],
+): Promise<void> {
+  const setup = readSetup(restore.setup);
+  const placement = readPlacement(restore.placement);
+  const from = restore.from!;
+  const { id: matchId, queue, build, heldBytes, expiresMs } = setup;
+  const key = matchKey(matchId);
+  const ttlMs = expiresMs - runtime.wallMs();
+  const [owner, start, keyframes] = await readText(store, key, ["owner", "start", "keyframes"]);
+  const fence = fenceOf(placement.owner);
+  if (owner !== fence) {
+    const anew = from.offset === 0;
+    if (!isOutdated(owner, placement.owner.epoch) || !(anew || (await logReaches(store, key, readMark(start), from))))
+      return;
+    const stored = readKeyframes(keyframes);
+    const kept = stored.filter(({ mark }) => !anew && mark.frame <= from.frame);
+    const set = {
+      ...Object.fromEntries(
+        stored.filter((one) => !kept.includes(one)).map(({ mark }) => [stateField(mark.frame), null]),
+      ),
+      ...{
+        setup: restore.setup,
+        placement: restore.placement,
+        owner: fence,
+        agreed: null,
+        keyframes: JSON.stringify(kept),
+      },
+      ...{ resume: JSON.stringify(from), ...(anew && { start: JSON.stringify(from) }) },
+    };
+    const expect = { owner: owner ?? null, keyframes: keyframes ?? null };
+    await listRooms(store, placement.owner.worker, listingOf(setup));
+    if (!(await store.update(key, { expect, set, cutLogAt: from.offset, ttlMs }))) return;
+    mail.publish(matchTopic, { matchId, change: "owner", placement });
+  }
+  // The players' claims may have gone with it.
+  const claims = setup.seats.map(({ account, player, data }, seat) => {
+    const ticket = { id: matchId, account, player, queue, build, heldBytes, data: JSON.stringify(data), createdMs: 0 };
+    return (
+      leftSeats.includes(seat) ||
+      swapClaim(store, undefined, { v: 1, ticket, seat: { matchId, seat, expiresMs } }, ttlMs)
+    );
+  });
+  await Promise.all(claims);
+}
