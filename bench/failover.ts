@@ -49,7 +49,7 @@ async function measure({ name, signal, transport, limitMs }: (typeof CASES)[numb
     await cluster.add("worker");
     await sleep(1000);
     const staying = await crowd.swarm.add(10 * OWN_ROOMS);
-    await sleep(20_000);
+    await sleep(8000);
     const [stopWatching, before, startMs] = [watchPauses(moving), staying.map(framesOf), performance.now()];
     await doomed!.program.stop(signal);
     await crowd.untilPlaying();

@@ -17,6 +17,9 @@ const ATTEMPT_MS = 4000;
 /** UDP has this long to itself, which is enough for a very slow link to lose a hello or two. */
 const UDP_HEAD_START_MS = 2000;
 
+/** The gateway may hold a WebSocket through a failover, so none is opened beside one that is younger than this. */
+const HELD_MS = 2500;
+
 export type Transport = "udp" | "websocket";
 
 export interface Traffic {
@@ -51,6 +54,7 @@ export interface LinkParts {
 interface Attempt {
   readonly transport: Transport;
   readonly socket: Socket;
+  readonly opened: Socket;
   readonly clientRandom: Uint8Array;
   readonly hello: Uint8Array;
   readonly headFrame: number;
@@ -111,7 +115,8 @@ export class Link {
   /** The match has a new owner: dial it at once. */
   redial(nowMs: number): void {
     this.dropCurrent();
-    this.dropAttempts();
+    // The gateway passes a WebSocket that it has been holding on to the new owner.
+    this.dropAttempts(({ opened }) => !opened.connecting);
     this.webSocketFailures = 0;
     this.beginDialling(nowMs);
     // A hand-over takes a moment, which the game need not hear of.
@@ -148,7 +153,8 @@ export class Link {
     }
     if (nowMs >= this.webSocketDueMs) {
       this.webSocketDueMs = nowMs + backoffMs(platform.runtime, this.webSocketFailures++);
-      this.attempt("websocket", nowMs, (onPacket) => platform.openWebSocket(socketUrl, onPacket));
+      const held = this.attempts.some(({ opened, startedMs }) => opened.connecting && nowMs - startedMs < HELD_MS);
+      if (!held) this.attempt("websocket", nowMs, (onPacket) => platform.openWebSocket(socketUrl, onPacket));
     }
     for (const attempt of this.attempts) {
       if (nowMs < attempt.helloDueMs) continue;
@@ -177,6 +183,7 @@ export class Link {
     const attempt: Attempt = {
       transport,
       socket,
+      opened,
       clientRandom,
       hello,
       headFrame: fields.head.frame,

@@ -13,6 +13,9 @@ export function adaptWebSocket(socket: WebSocket, onPacket: PacketHandler, close
     if (typeof data !== "string") onPacket(new Uint8Array(data), 0, data.byteLength);
   };
   return {
+    get connecting() {
+      return socket.readyState === socket.CONNECTING;
+    },
     send(packet) {
       if (socket.readyState === socket.CONNECTING) early = packet.slice();
       else if (socket.readyState === socket.OPEN && socket.bufferedAmount < SEND_BUFFER_BYTES)

@@ -1,8 +1,8 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
-import { connect } from "node:net";
+import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { TickmeshError } from "../../proto/errors.ts";
-import { type Endpoint, parseEndpoint } from "../../proto/match.ts";
+import { fenceOf, parseEndpoint } from "../../proto/match.ts";
 import type { Reply } from "./exchange.ts";
 import type { Gateway } from "./gateway.ts";
 
@@ -39,8 +39,7 @@ export class SocketProxy {
       const key = request.headers["sec-websocket-key"] ?? "";
       if (!/^[\w+/]{22}==$/.test(key) || request.headers["sec-websocket-version"] !== "13" || head.length > 0)
         throw new TickmeshError("bad-request", "That is not a WebSocket handshake");
-      const { placement } = await this.gateway.matches.read(matchId);
-      if (!client.destroyed) splice(client, parseEndpoint(placement.socket), key);
+      splice(client, await this.reachOwner(matchId, client), key);
     } catch (error) {
       endWith(client, this.gateway.refuse(error));
     }
@@ -49,15 +48,35 @@ export class SocketProxy {
   close(): void {
     for (const socket of this.sockets) socket.destroy();
   }
+
+  /** If the owner refuses the connection, this waits for the next, so a failover costs the client no second handshake. */
+  private async reachOwner(matchId: string, client: Duplex): Promise<Socket> {
+    const { matches } = this.gateway;
+    const { placement } = await matches.read(matchId);
+    const first = await dial(placement.socket, client);
+    const worker =
+      first ?? (await dial((await matches.watch(matchId, fenceOf(placement.owner))).placement.socket, client));
+    if (!worker) throw new TickmeshError("unavailable", "The room's worker did not answer; try again");
+    return worker;
+  }
 }
 
-function splice(client: Duplex, endpoint: Endpoint, key: string): void {
-  const worker = connect({ ...endpoint, noDelay: true, timeout: IDLE_MS });
+function dial(address: string, client: Duplex): Promise<Socket | undefined> {
+  return new Promise((resolve) => {
+    if (client.destroyed || client.readableEnded) return resolve(undefined);
+    const worker = connect({ ...parseEndpoint(address), noDelay: true, timeout: IDLE_MS });
+    worker.on("connect", () => resolve(worker)).on("close", () => resolve(undefined));
+    worker.on("timeout", () => worker.destroy()).on("error", () => {});
+  });
+}
+
+function splice(client: Duplex, worker: Socket, key: string): void {
   const close = (): void => {
     client.destroy();
     worker.destroy();
   };
-  worker.on("timeout", close).on("error", close).on("close", close);
+  if (client.destroyed) close();
+  worker.on("close", close);
   client.on("close", close);
   worker.write(
     `GET / HTTP/1.1\r\nhost: worker\r\nconnection: upgrade\r\nupgrade: websocket\r\n` +

@@ -5,7 +5,7 @@ import { type Mail, workerTopic } from "../../platform/mail.ts";
 import type { Roster } from "../../platform/roster.ts";
 import type { Store } from "../../platform/store/store.ts";
 
-export const SWEEP_INTERVAL_MS = 125;
+export const SWEEP_INTERVAL_MS = 100;
 /** After its own link to the store or the bus comes back, workers get this long to come back too. */
 const SETTLE_MS = 2 * LEASE_MS;
 /** A lost worker's rooms are offered again after this long, if any are still its own. */

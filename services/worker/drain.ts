@@ -7,8 +7,9 @@ import type { Adopter } from "./adopter.ts";
 import type { Flusher } from "./flusher.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-/** Rooms that stand still at once. The others play on until it is their turn. */
-const BATCH = 8;
+/** A few rooms move in each of these, so that their clients do not all dial at once. The others play on meanwhile. */
+const TURN_MS = 100;
+const LEAST_ROOMS_PER_TURN = 2;
 /** How long other workers have to answer the census, and a new owner to take a room. */
 const CENSUS_MS = 200;
 const HAND_OVER_MS = 1000;
@@ -30,6 +31,8 @@ export async function drain({ runtime, log }: Context, parts: DrainParts, limitM
   const { supervisor, flusher, adopter, mail, worker } = parts;
   const roster = new Roster();
   const endMs = runtime.now() + limitMs;
+  // Enough to be done in a third of the time allowed.
+  const roomsPerTurn = Math.max(LEAST_ROOMS_PER_TURN, Math.ceil((3 * supervisor.actors.size * TURN_MS) / limitMs));
   const stops = [
     mail.subscribe(loadTopic, (load) => roster.hear(load, runtime.now())),
     mail.subscribe(matchTopic, ({ matchId, placement }) => {
@@ -64,8 +67,12 @@ export async function drain({ runtime, log }: Context, parts: DrainParts, limitM
     // A load report may be lost, so it looks for a while before it believes that it is alone.
     if (mail.connected && others.length === 0 && ++aloneTimes > 2) break;
     const space = Math.max(...others.map(({ seats, capacity }) => capacity - seats));
-    const batch = [...supervisor.actors.values()].filter(({ room }) => room.seats.length <= space).slice(0, BATCH);
-    if (batch.length === 0 || !(await handOver(batch))) await sleep(runtime, RETRY_MS);
+    const batch = [...supervisor.actors.values()]
+      .filter(({ room }) => room.seats.length <= space)
+      .slice(0, roomsPerTurn);
+    const turnMs = runtime.now();
+    const moved = batch.length > 0 && (await handOver(batch));
+    await sleep(runtime, moved ? turnMs + TURN_MS - runtime.now() : RETRY_MS);
   }
   const left = [...supervisor.actors.values()];
   for (const actor of left) actor.paused = true;
