@@ -45,10 +45,11 @@ export class ShardThread {
 
 if (parentPort && workerData?.plan) {
   const port = parentPort;
-  const shard = await (await import("./shard.ts")).Shard.open(workerData.plan);
+  // Not awaited here: the plan's adapter may import this module.
+  const shard = import("./shard.ts").then(({ Shard }) => Shard.open(workerData.plan));
   port.on("message", async ({ id, method }: { id: number; method: Method }) => {
     try {
-      port.postMessage({ id, value: await shard[method]() });
+      port.postMessage({ id, value: await (await shard)[method]() });
     } catch (error) {
       port.postMessage({ id, error: messageOf(error) });
     }
