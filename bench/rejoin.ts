@@ -53,8 +53,9 @@ async function measure(matches: Awaited<ReturnType<typeof playUntil>>[], cluster
     await store.append(key, {}, 0, frames.finish());
   }
   await sleep(systemRuntime, 1000);
+  // In both orders, since each pays for some of the garbage of the one before.
   for (let i = 0; i < SAMPLES; i++) {
-    for (const { game, player, matchId, samples } of matches) {
+    for (const { game, player, matchId, samples } of i % 2 ? matches : matches.toReversed()) {
       // So that each rejoin reads the store.
       new Mail(bus, log).publish(matchTopic, { matchId, change: "owner" });
       let bytes = 0;

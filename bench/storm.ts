@@ -10,6 +10,8 @@ import { sleep, systemRuntime } from "../proto/runtime.ts";
 import { chosen, type Outcome, withCluster, workerFirst } from "./lab.ts";
 
 const PLAYERS = 5000;
+/** What the gateway's cache alone may take. */
+const MAX_GROWTH_MB = 256;
 const MAX_READS_PER_ROOM = 1.2;
 /** It admits and queues a tenth of the players. */
 const TIGHT = { gateway: { slots: 20, queue: 480 } };
@@ -128,7 +130,7 @@ export async function run(only: string | undefined): Promise<Outcome> {
       ...report.checks
         .filter((check) => !passes(check) && (run === "tickmesh" || !check.name.startsWith("until")))
         .map(({ name, value }) => `${name}: ${value}`),
-      ...(gatewayMb.peak > 2 * gatewayMb.before ? [`${run}: the gateway's memory more than doubled`] : []),
+      ...(gatewayMb.peak > gatewayMb.before + MAX_GROWTH_MB ? [`${run}: the gateway's memory grew too much`] : []),
       ...(run === "tickmesh" && readsPerRoom > MAX_READS_PER_ROOM ? [`${readsPerRoom} store reads a room`] : []),
     ]),
   };
