@@ -44,6 +44,8 @@ export async function storeChunk(parts: Writing, worker: string, chunk: Chunk): 
     await releaseSeats(store, matchId, outcome ? undefined : leftSeats);
   if (outcome !== undefined) {
     await unlistRoom(store, worker, matchId);
+    // Had the store lost the outcome just before that, nothing would lead anyone to the match again.
+    if ((await readText(store, key, ["owner"]))[0] !== endedFence(owner)) return receipt(Status.FAILED);
     mail.publish(matchTopic, { matchId, change: "outcome" });
   }
   return receipt(Status.STORED, logBytes, keyframe);

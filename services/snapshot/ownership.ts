@@ -51,12 +51,12 @@ export async function takeMatch(
   const set = { owner: fenceOf(placement.owner), placement: JSON.stringify(placement) };
   if (worker !== fromWorker) await listRooms(store, worker, listingOf(readSetup(setup)));
   if (!(await store.update(key, { expect: { owner: fenceOf(owner) }, set }))) return NOT_TAKEN;
-  if (worker !== fromWorker) await unlistRoom(store, fromWorker, matchId);
   const seats = readSetup(setup).seats.map((_, seat) => seat);
   const [resume, ...left] = await readText(store, key, ["resume", ...seats.map(leftField)]);
   const from = readMark(resume);
   const frames = await store.readLog(key, from.offset);
-  // Had the store lost the match meanwhile, an empty log would start it over.
+  // Had the store lost writes meanwhile, the log could be empty, and the old listing the only one.
   if ((await readText(store, key, ["owner"]))[0] !== set.owner) return NOT_TAKEN;
+  if (worker !== fromWorker) await unlistRoom(store, fromWorker, matchId);
   return { match: { setup, placement: set.placement }, from, frames, leftSeats: seats.filter((seat) => left[seat]) };
 }
