@@ -325,7 +325,7 @@ export class Session<State, View, Effect> {
   private finish({ frame }: Outcome): void {
     const { world } = this;
     // Frames past the end are not stepped. They may even be from an owner that had lost the match.
-    world.log.dropFrom(Math.max(frame, world.simulation.frame));
+    if (world.simulation.result === undefined) world.log.dropFrom(Math.max(frame, world.simulation.frame));
     this.close();
     this.listener.over();
   }

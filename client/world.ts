@@ -49,10 +49,17 @@ export class World<State, View, Effect> {
     return this.simulation.result === undefined ? this.log.nextFrame - this.simulation.frame : 0;
   }
 
-  /** How many of this seat's commands the frames so far have settled; all of them, if no frame has told yet. */
+  /** How many of this seat's commands the frames so far have settled; all of them, if no frame tells. */
   get settledCommands(): number {
-    const told = this.simulation.frame === 0 || this.simulation.frame > this.log.firstFrame;
-    return told ? this.reader.seats[this.parts.seat]!.settled : Number.POSITIVE_INFINITY;
+    const { seat } = this.parts;
+    const { frame } = this.simulation;
+    if (frame === 0 || frame > this.log.firstFrame) return this.reader.seats[seat]!.settled;
+    if (frame === this.log.nextFrame) return Number.POSITIVE_INFINITY;
+    // Nothing has been stepped since the keyframe, so only the base frame after it has the count.
+    const reader = this.readerAt(frame);
+    let refused = 0;
+    const { commands } = reader.next((of) => (refused += Number(of === seat))).seats[seat]!;
+    return reader.seats[seat]!.settled - commands.length - refused;
   }
 
   get head(): History {
@@ -88,11 +95,12 @@ export class World<State, View, Effect> {
   private loadSafeState(): [Simulation<State, View, Effect>, FrameReader] {
     const { game, match } = this.parts;
     const simulation = new Simulation(game, match.header, this.saved.safe);
-    const { heldBytes, keyframeInterval } = match.rules;
-    return [
-      simulation,
-      new FrameReader(this.log, { seats: match.header.seats.length, heldBytes, keyframeInterval }, simulation.frame),
-    ];
+    return [simulation, this.readerAt(simulation.frame)];
+  }
+
+  private readerAt(frame: number): FrameReader {
+    const { header, rules } = this.parts.match;
+    return new FrameReader(this.log, { ...rules, seats: header.seats.length }, frame);
   }
 
   private readonly onRefused = (seat: number, command: number): void => {

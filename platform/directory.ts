@@ -22,8 +22,11 @@ export async function hasLease(store: Store, worker: string): Promise<boolean> {
 
 export async function listRooms(store: Store, worker: string, rooms: readonly ListedRoom[]): Promise<void> {
   const set = Object.fromEntries(rooms.map(({ matchId, seats }) => [matchId, String(seats)]));
+  const listWorker = () => store.update(WORKERS_KEY, { set: { [worker]: "1" }, ttlMs: LISTING_TTL_MS });
+  // Before, in case this is cut short, and after, in case a sweep has forgotten the worker meanwhile.
+  if (rooms.length > 0) await listWorker();
   await store.update(roomsKey(worker), { set, ttlMs: LISTING_TTL_MS });
-  await store.update(WORKERS_KEY, { set: { [worker]: "1" }, ttlMs: LISTING_TTL_MS });
+  await listWorker();
 }
 
 export async function unlistRoom(store: Store, worker: string, matchId: string): Promise<void> {

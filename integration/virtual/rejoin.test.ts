@@ -176,3 +176,21 @@ test("a keyframe that takes a minute to load is fetched once", async () => {
   expect(loads).toBe(1);
   expectOneWorld(players);
 });
+
+test("commands are refused when a client learns of the end from a keyframe of the very last frame", async () => {
+  const { players, time, untilFrame, untilEnded, actor } = await startMatch({ frames: 600 });
+  const [player] = players;
+  await untilFrame(500);
+  player.device.offline = true;
+  player.press();
+  // The result waits until the last frame's keyframe is stored.
+  const { resultVote } = actor().room;
+  resultVote.decide = () => undefined;
+  await untilFrame(650);
+  delete resultVote.decide;
+  await time.run(1000);
+  player.device.offline = false;
+  await untilEnded();
+  expect([player.match.stats.resyncs, player.refused > 0]).toEqual([1, true]);
+  expectOneWorld(players);
+});
