@@ -17,6 +17,12 @@ export class ByteQueue extends Writer {
     return this.base + this.at;
   }
 
+  clear(offset: number): this {
+    this.base = this.start = offset;
+    this.at = 0;
+    return this;
+  }
+
   dropBefore(offset: number): void {
     this.start = offset;
     const dropped = offset - this.base;

@@ -24,8 +24,10 @@ export function connectionIdOf(bytes: Uint8Array, start: number): number {
   return (bytes[start + 1]! | (bytes[start + 2]! << 8) | (bytes[start + 3]! << 16) | (bytes[start + 4]! << 24)) >>> 0;
 }
 
-/** The sending key, then the receiving key. Typed arrays of their own would cost each packet more reads of cold memory. */
-type KeyWords = readonly number[];
+/** Channels that are made one after another keep their keys side by side, which spares each packet reads of cold memory. */
+const KEY_PAGE_WORDS = 256;
+let keyPage = /* @__PURE__ */ new Int32Array();
+let keyPageUsed = 0;
 
 /** Seals and opens for all of a thread's channels, in the cipher's memory: the next packet overwrites the last. */
 export class Sealer {
@@ -72,30 +74,30 @@ export class Sealer {
     return this.out;
   }
 
-  seal(kind: number, id: number, sequence: number, key: KeyWords): Uint8Array {
+  seal(kind: number, id: number, sequence: number, keys: Int32Array, keyAt: number): Uint8Array {
     const { packet } = this;
     const length = this.out.at;
     packet[0] = kind;
     for (let i = 0; i < 4; i++) packet[1 + i] = id >>> (8 * i);
     packet[5] = sequence;
     packet[6] = sequence >>> 8;
-    this.load(kind, sequence, key, 0);
+    this.load(kind, sequence, keys, keyAt);
     this.cipher.seal(this.sealedViews.of(length + TAG_BYTES), this.outViews.of(length), this.nonce, this.key);
     return this.packetViews.of(length + SEALING_BYTES);
   }
 
-  open(bytes: Uint8Array, start: number, end: number, sequence: number, key: KeyWords): boolean {
+  open(bytes: Uint8Array, start: number, end: number, sequence: number, keys: Int32Array, keyAt: number): boolean {
     const length = end - start - SEALING_BYTES;
     copy(bytes, start + HEADER_BYTES, end, this.packet, HEADER_BYTES);
-    this.load(bytes[start]!, sequence, key, KEY_WORDS);
+    this.load(bytes[start]!, sequence, keys, keyAt);
     this.body.at = 0;
     this.body.end = length;
     return this.cipher.open(this.openedViews.of(length), this.sealedViews.of(length + TAG_BYTES), this.nonce, this.key);
   }
 
-  private load(kind: number, sequence: number, key: KeyWords, keyAt: number): void {
+  private load(kind: number, sequence: number, keys: Int32Array, keyAt: number): void {
     const { words } = this;
-    for (let i = 0; i < KEY_WORDS; i++) words[i] = key[keyAt + i]!;
+    for (let i = 0; i < KEY_WORDS; i++) words[i] = keys[keyAt + i]!;
     words[KEY_WORDS] = kind;
     words[KEY_WORDS + 1] = sequence;
     words[KEY_WORDS + 2] = sequence / 2 ** 32;
@@ -118,17 +120,23 @@ export class Channel {
   newestSequence = -1;
   /** Bit n is set if packet `newestSequence - n` has arrived. */
   private seen = 0;
-  protected readonly keys: KeyWords;
+  /** The sending key begins at `keyAt`, and the receiving key follows it. */
+  protected readonly keys: Int32Array;
+  protected readonly keyAt: number;
 
   constructor(sealer: Sealer, id: number, keys: ChannelKeys) {
     this.sealer = sealer;
     this.id = id;
-    this.keys = [...new Int32Array(new Writer().put(keys.send).put(keys.receive).finish().buffer)];
+    if (keyPageUsed === keyPage.length) [keyPage, keyPageUsed] = [new Int32Array(KEY_PAGE_WORDS), 0];
+    this.keys = keyPage;
+    this.keyAt = keyPageUsed;
+    new Uint8Array(keyPage.buffer).set([...keys.send, ...keys.receive], 4 * keyPageUsed);
+    keyPageUsed += 2 * KEY_WORDS;
   }
 
   /** Seals the sealer's `out`. The packet is valid until the cipher is next used. */
   seal(kind: number): Uint8Array {
-    return this.sealer.seal(kind, this.id, this.nextSequence++, this.keys);
+    return this.sealer.seal(kind, this.id, this.nextSequence++, this.keys, this.keyAt);
   }
 
   /** The packet must be from SEALING_BYTES to MAX_DATAGRAM_BYTES long. */
@@ -136,7 +144,7 @@ export class Channel {
     const sequence = widen(bytes[start + 5]! | (bytes[start + 6]! << 8), 2 ** 16, this.newestSequence + 1);
     const age = this.newestSequence - sequence;
     if (sequence < 0 || age >= REPLAY_WINDOW || (age >= 0 && (this.seen >>> age) & 1)) return "replayed";
-    if (!this.sealer.open(bytes, start, end, sequence, this.keys)) return "forged";
+    if (!this.sealer.open(bytes, start, end, sequence, this.keys, this.keyAt + KEY_WORDS)) return "forged";
     if (age >= 0) {
       this.seen |= 1 << age;
       return "late";

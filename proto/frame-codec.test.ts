@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { draftOf } from "../integration/support/drafts.ts";
 import { Malformed, Reader, Writer } from "./bytes.ts";
 import { FrameDecoder, FrameEncoder } from "./frame-codec.ts";
 import { FrameLog } from "./frame-log.ts";
@@ -8,7 +9,6 @@ import { FrameReader } from "./frame-reader.ts";
 const matches = fc.tuple(fc.integer({ min: 1, max: 64 }), fc.nat(3)).chain(([seats, heldBytes]) => {
   const seat = fc.record({
     held: fc.uint8Array({ minLength: heldBytes, maxLength: heldBytes, max: 1 }),
-    heldTouched: fc.constant(true),
     predicted: fc.boolean(),
     presence: fc.constantFrom("present", "away", "left"),
     settling: fc.array(fc.option(fc.uint8Array({ maxLength: 200 }), { nil: undefined }), { maxLength: 2 }),
@@ -23,7 +23,7 @@ test("frames read back as written from any base frame, with the same log hash an
       const [encoder, log] = [new FrameEncoder(seats, heldBytes), new FrameLog()];
       for (const [number, drafts] of frames.entries()) {
         const out = new Writer();
-        encoder.write(out, drafts, [], number % 4 === 0);
+        encoder.write(out, drafts.map(draftOf), [], number % 4 === 0);
         log.add(out.bytes, 0, out.at);
       }
       const tail = new FrameLog(log.markAt(from), log.queue.view(log.seek(from).offset));
@@ -46,13 +46,9 @@ test("frames read back as written from any base frame, with the same log hash an
 
 test("a frame in which nothing changes is one byte", () => {
   const encoder = new FrameEncoder(10, 4);
-  const drafts = Array(10).fill({
-    held: Uint8Array.of(1, 2, 3, 4),
-    heldTouched: true,
-    predicted: true,
-    presence: "away",
-    settling: [],
-  });
+  const drafts = Array(10).fill(
+    draftOf({ held: Uint8Array.of(1, 2, 3, 4), predicted: true, presence: "away", settling: [] }),
+  );
   encoder.write(new Writer(), drafts, [], true);
   const out = new Writer();
   encoder.write(out, drafts, []);

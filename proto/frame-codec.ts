@@ -18,15 +18,25 @@ import { copy, copyOf, Malformed, type Reader, type Writer } from "./bytes.ts";
 const Flag = { base: 1, held: 2, predicted: 4, presence: 8, commands: 16, events: 32, note: 64 } as const;
 const EVENT_TYPES = ["command", "fill", "kick", "pause", "resume"] as const;
 
+/** A list of commands. One that is refused has no bytes. */
+export interface CommandList {
+  readonly bytes: Uint8Array | undefined;
+  readonly start: number;
+  readonly end: number;
+  readonly next: CommandList | undefined;
+}
+
 /** One seat's part of a frame, as the room knows it. */
 export interface SeatDraft {
+  /** Its held bytes begin at `heldAt`. */
   readonly held: Uint8Array;
-  /** False promises that `held` is as in the frame before, which saves reading it. */
+  readonly heldAt: number;
+  /** False promises that they are as in the frame before, which saves reading them. */
   readonly heldTouched: boolean;
   readonly predicted: boolean;
   readonly presence: Presence;
-  /** The commands that this frame settles, in order: `undefined` for one that is refused. */
-  readonly settling: readonly (Uint8Array | undefined)[];
+  /** The commands that this frame settles, in order. */
+  readonly settling: CommandList | undefined;
 }
 
 /** What a coder remembers of one seat from frame to frame. */
@@ -87,10 +97,9 @@ export class FrameEncoder extends Coder {
       const seat = this.seats[i]!;
       if (draft.predicted !== seat.predicted) flags |= Flag.predicted;
       if (draft.presence !== seat.presence) flags |= Flag.presence;
-      if (draft.settling.length > 0) flags |= Flag.commands;
+      if (draft.settling) flags |= Flag.commands;
       seat.predicted = draft.predicted;
       seat.presence = draft.presence;
-      seat.settled += draft.settling.length;
     }
     if (flags & Flag.predicted) this.writeMask(out, drafts, isPredicted);
     if (flags & Flag.presence) {
@@ -120,26 +129,27 @@ export class FrameEncoder extends Coder {
     const { heldBytes } = this;
     let maskAt = -1;
     for (let i = 0; i < drafts.length; i++) {
-      const { held, heldTouched } = drafts[i]!;
+      const { held, heldAt, heldTouched } = drafts[i]!;
       if (!heldTouched && !base) continue;
       let same = 0;
-      while (same < heldBytes && held[same] === this.held[i * heldBytes + same]) same++;
+      while (same < heldBytes && held[heldAt + same] === this.held[i * heldBytes + same]) same++;
       if (same === heldBytes) continue;
       if (maskAt < 0) maskAt = this.beginMask(out);
       setBit(out.bytes, maskAt, i);
-      out.put(held);
-      copy(held, 0, heldBytes, this.held, i * heldBytes);
+      out.put(held, heldAt, heldAt + heldBytes);
+      copy(held, heldAt, heldAt + heldBytes, this.held, i * heldBytes);
     }
     return maskAt < 0 ? 0 : Flag.held;
   }
 
   private writeCommands(out: Writer, drafts: readonly SeatDraft[]): void {
     this.writeMask(out, drafts, isSettling);
-    for (const { settling } of drafts) {
-      for (let i = 0; i < settling.length; i++) {
-        const command = settling[i];
-        out.varint((command ? command.length + 1 : 0) * 2 + (i + 1 < settling.length ? 1 : 0));
-        if (command) out.put(command);
+    for (let i = 0; i < drafts.length; i++) {
+      for (let command = drafts[i]!.settling; command; command = command.next) {
+        const { bytes, start, end, next } = command;
+        out.varint((bytes ? end - start + 1 : 0) * 2 + (next ? 1 : 0));
+        if (bytes) out.put(bytes, start, end);
+        this.seats[i]!.settled++;
       }
     }
   }
@@ -159,7 +169,7 @@ export class FrameEncoder extends Coder {
 const isPredicted = (draft: SeatDraft): boolean => draft.predicted;
 const isAway = (draft: SeatDraft): boolean => draft.presence === "away";
 const hasLeft = (draft: SeatDraft): boolean => draft.presence === "left";
-const isSettling = (draft: SeatDraft): boolean => draft.settling.length > 0;
+const isSettling = (draft: SeatDraft): boolean => draft.settling !== undefined;
 
 function setBit(bytes: Uint8Array, maskAt: number, seat: number): void {
   bytes[maskAt + (seat >> 3)]! |= 1 << (seat & 7);

@@ -1,7 +1,7 @@
 // Ids and secrets as text. A library's two functions would be a fiftieth of the browser SDK.
 
 export function bytesToHex(bytes: Uint8Array): string {
-  return bytes.reduce((text, byte) => text + byte.toString(16).padStart(2, "0"), "");
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 export function hexToBytes(text: string): Uint8Array {

@@ -94,6 +94,10 @@ export function writeMessage(out: Writer, message: Message): void {
   out.varint(record.at).put(record.bytes, 0, record.at);
 }
 
+const input = { type: "held" as Input["type"], bytes: undefined as unknown as Uint8Array, start: 0, end: 0 };
+const moment = { type: "stamp" as "stamp" | "pause" | "resume", frame: 0 };
+
+/** The message is valid until the next call: the commonest kinds are not allocated. */
 export function readMessage(record: Reader): Message {
   const message = readPayload(record, TYPES[record.u8()]);
   record.finish();
@@ -104,13 +108,19 @@ function readPayload(record: Reader, type: Message["type"] | undefined): Message
   switch (type) {
     case "command":
     case "held":
-      return { type, bytes: record.bytes, start: record.skip(record.left), end: record.at };
+      input.type = type;
+      input.bytes = record.bytes;
+      input.start = record.skip(record.left);
+      input.end = record.at;
+      return input;
     case "void":
       return { type };
     case "stamp":
     case "pause":
     case "resume":
-      return { type, frame: record.varint() };
+      moment.type = type;
+      moment.frame = record.varint();
+      return moment;
     case "checksum":
       return { type, frame: record.varint(), value: record.u32() };
     case "hash":

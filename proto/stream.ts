@@ -15,7 +15,7 @@ export const SEGMENT_OVERHEAD_BYTES = 10;
 export class StreamSender {
   /** These offsets count from `origin`, the place in the queue where this connection's stream begins. */
   private acked = 0;
-  private sent = 0;
+  sent = 0;
   private sentOneTickAgo = 0;
   private sentTwoTicksAgo = 0;
   private sentThreeTicksAgo = 0;
@@ -94,21 +94,22 @@ export class StreamSender {
   }
 }
 
+/** Records mostly arrive whole and in order, so receivers take turns with one queue, which stays in the cache. */
+let spareQueue: ByteQueue | undefined;
+
 export class StreamReceiver {
   /** Every byte before this offset has arrived. */
   received = 0;
   /** It ends at the furthest offset that the peer has told of, so it may have holes after `received`. */
-  private readonly queue = new ByteQueue();
+  private queue: ByteQueue | undefined;
   /** Start and end of each run that arrived beyond a gap, in order. */
-  private readonly runs: [number, number][] = [];
-  private furthest = 0;
-  /** Whether `next` has anything to do. */
-  private unread = false;
+  private runs: [number, number][] | undefined;
+  furthest = 0;
 
   /** How far past `received` the last missing byte lies; 0 if none is known to be missing. */
   get gapBytes(): number {
     if (this.furthest === this.received) return 0;
-    const last = this.runs.at(-1);
+    const last = this.runs?.at(-1);
     return (last?.[1] === this.furthest ? last[0] : this.furthest) - this.received;
   }
 
@@ -122,7 +123,10 @@ export class StreamReceiver {
       if (offset < 0 || end > this.received + WINDOW_BYTES) throw new Malformed("a segment lies outside the window");
       if (end <= this.received) continue;
       const inOrder = offset <= this.received && this.furthest === this.received;
-      this.unread = true;
+      if (!this.queue) {
+        this.queue = (spareQueue ?? new ByteQueue()).clear(this.received);
+        spareQueue = undefined;
+      }
       if (end > this.furthest) {
         this.queue.reserve(end - this.furthest);
         this.furthest = end;
@@ -137,8 +141,12 @@ export class StreamReceiver {
   /** Points `record` at the next whole record, if there is one. It stays valid until the next call. */
   next(record: Reader, maxBytes: number): boolean {
     const { queue } = this;
-    if (!this.unread) return false;
-    this.unread = false;
+    if (!queue) return false;
+    if (queue.start === this.furthest) {
+      spareQueue = queue;
+      this.queue = undefined;
+      return false;
+    }
     queue.dropBefore(queue.start);
     record.reset(queue.bytes, queue.start - queue.base, this.received - queue.base);
     let lengthEnd = record.at;
@@ -149,11 +157,11 @@ export class StreamReceiver {
     if (length > record.left) return false;
     record.end = record.at + length;
     queue.start = queue.base + record.end;
-    this.unread = true;
     return true;
   }
 
   private addRun(start: number, end: number): void {
+    this.runs ??= [];
     const { runs } = this;
     const run: [number, number] = [start, end];
     let first = 0;

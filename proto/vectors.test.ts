@@ -1,6 +1,7 @@
 // The golden vectors are what this code writes today, and what clients in other languages test against.
 
 import { expect, test } from "vitest";
+import { draftOf } from "../integration/support/drafts.ts";
 import { ByteQueue } from "./byte-queue.ts";
 import { Reader, Writer, widen } from "./bytes.ts";
 import { Kind, Sealer } from "./channel.ts";
@@ -25,7 +26,6 @@ const plain = (value) =>
 function frameVectors() {
   const seat = (held, more = {}) => ({
     held: hexToBytes(held),
-    heldTouched: true,
     predicted: false,
     presence: "present",
     settling: [],
@@ -52,7 +52,7 @@ function frameVectors() {
     ];
     encoder.write(
       out,
-      seats,
+      seats.map(draftOf),
       number === 3 ? events : [],
       number % 4 === 0,
       number === 3 ? hexToBytes("7b7d") : undefined,

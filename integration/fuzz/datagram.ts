@@ -8,6 +8,7 @@ import { FrameEncoder } from "../../proto/frame-codec.ts";
 import { BEGINNING, FrameLog } from "../../proto/frame-log.ts";
 import { type Message, writeMessage } from "../../proto/messages.ts";
 import { readRejoin, writeRejoin } from "../../proto/rejoin.ts";
+import { draftOf } from "../support/drafts.ts";
 import { AtClient, ClientEnd, readFrames, token } from "./client-end.ts";
 import { readSteps, step } from "./script.ts";
 import { unless } from "./target.ts";
@@ -68,7 +69,7 @@ export function matchScript(): number[] {
 
 export function seeds(): Uint8Array[] {
   const held = Uint8Array.of(1);
-  const draft = { held, heldTouched: true, predicted: true, presence: "away", settling: [held, undefined] } as const;
+  const draft = draftOf({ held, predicted: true, presence: "away", settling: [held, undefined] });
   const events = [
     { type: "kick", seat: 0, reason: "" },
     { type: "command", data: held },

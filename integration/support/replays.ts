@@ -2,7 +2,7 @@
 import { gzipSync } from "node:zlib";
 import { type Arena, arena, arenaBot } from "../../examples/arena/index.ts";
 import { Writer } from "../../proto/bytes.ts";
-import { FrameEncoder, type SeatDraft } from "../../proto/frame-codec.ts";
+import { FrameEncoder } from "../../proto/frame-codec.ts";
 import { BEGINNING, FrameLog } from "../../proto/frame-log.ts";
 import type { Replay } from "../../proto/replay.ts";
 import { logOf } from "../../proto/resimulate.ts";
@@ -10,6 +10,7 @@ import { checksum } from "../../sim/checksum.ts";
 import type { Game, Header, Json } from "../../sim/game.ts";
 import { Simulation } from "../../sim/simulation.ts";
 import { seededRandom } from "../../testing/random.ts";
+import { draftOf, type PlainDraft } from "./drafts.ts";
 import tally from "./tally-game.ts";
 
 export interface Script<State> {
@@ -17,7 +18,7 @@ export interface Script<State> {
   readonly frames: number;
   readonly checksumInterval: number;
   readonly keyframeInterval: number;
-  input(seat: number, frame: number, state: State): Pick<SeatDraft, "held"> & Partial<SeatDraft>;
+  input(seat: number, frame: number, state: State): Pick<PlainDraft, "held"> & Partial<PlainDraft>;
 }
 
 /** The states come from the inputs as they were given, and not from decoding the log. */
@@ -27,11 +28,11 @@ export function record<State, View, Effect>(game: Game<State, View, Effect>, scr
   const [log, encoder] = [new FrameLog(), new FrameEncoder(header.seats.length, game.heldBytes)];
   const checksums: Replay["checksums"][number][] = [];
   const keyframes: Replay["keyframes"][number][] = [];
-  const defaults = { heldTouched: true, predicted: false, presence: "present", settling: [] } as const;
+  const defaults = { predicted: false, presence: "present", settling: [] } as const;
   for (let number = 0; number < script.frames && simulation.result === undefined; number++) {
     const drafts = header.seats.map((_, seat) => ({ ...defaults, ...script.input(seat, number, simulation.state) }));
     const out = new Writer();
-    encoder.write(out, drafts, [], number % keyframeInterval === 0);
+    encoder.write(out, drafts.map(draftOf), [], number % keyframeInterval === 0);
     log.add(out.bytes, 0, out.at);
     const seats = drafts.map((draft) => ({
       ...draft,

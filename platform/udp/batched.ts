@@ -118,12 +118,11 @@ class BatchedSocket implements UdpSocket, Source {
   readonly port: number;
   readonly driver: BatchedDriver;
   fd: number;
+  arrivedMs = Number.NaN;
   private readonly v6: boolean;
   private readonly receiver: Receiver;
   /** The place in its batch of the packet in hand. */
   private index = 0;
-  /** When that batch was read, once somebody has asked. */
-  private readMs = -1;
 
   constructor(driver: BatchedDriver, fd: number, v6: boolean, port: number, receiver: Receiver) {
     this.driver = driver;
@@ -134,32 +133,27 @@ class BatchedSocket implements UdpSocket, Source {
   }
 
   poll(limit: number): boolean {
-    const { headers, data } = this.driver.incoming;
+    const { incoming, controls, readAt } = this.driver;
+    const { headers, data } = incoming;
     for (let left = limit; left > 0 && this.fd >= 0; left -= BATCH) {
       const count: number = system.recvmmsg(this.fd, headers, Math.min(left, BATCH), 0, null);
-      this.readMs = -1;
-      for (let i = 0; i < count; i++) this.receiver.prefetch?.(data, i * SLOT_BYTES);
+      if (count <= 0) return false;
+      system.gettimeofday(readAt, null);
+      const readMs = performance.now();
+      this.receiver.prefetch?.(data, SLOT_BYTES, count);
       for (let i = 0; i < count; i++) {
         headers[i * HEADER_WORDS + 2] = NAME_WORDS * 4;
         headers[i * HEADER_WORDS + 10] = CONTROL_WORDS * 4;
+        const at = i * CONTROL_WORDS + 4;
+        const waitedMs = 1000 * ((readAt[0]! - controls[at]!) | 0) + (readAt[2]! - controls[at + 2]!) / 1000;
+        // The wall clock may have been set back.
+        this.arrivedMs = readMs - Math.max(0, waitedMs);
         this.index = i;
         this.receiver.receive(data, i * SLOT_BYTES, i * SLOT_BYTES + headers[i * HEADER_WORDS + 14]!, this);
       }
       if (count < Math.min(left, BATCH)) return false;
     }
     return this.fd >= 0;
-  }
-
-  arrivedMs(): number {
-    const { controls, readAt } = this.driver;
-    if (this.readMs < 0) {
-      system.gettimeofday(readAt, null);
-      this.readMs = performance.now();
-    }
-    const at = this.index * CONTROL_WORDS + 4;
-    const waitedMs = 1000 * ((readAt[0]! - controls[at]!) | 0) + (readAt[2]! - controls[at + 2]!) / 1000;
-    // The wall clock may have been set back.
-    return this.readMs - Math.max(0, waitedMs);
   }
 
   is(path: Path): boolean {

@@ -101,7 +101,7 @@ describe.each([...new Set([(await loadUdpDriver()).name, "dgram"])])("the %s dri
 test("a driver that is polled says when each packet came, and whether more wait", async () => {
   const [driver, { socket }, waits] = [await loadUdpDriver(), await client(), []];
   const server = await driver.bind("127.0.0.1", 0, {
-    receive: (...given) => waits.push(performance.now() - (given[3].arrivedMs?.() ?? performance.now())),
+    receive: (...given) => waits.push(performance.now() - (given[3].arrivedMs ?? performance.now())),
   });
   closers.push(() => server.close());
   const startMs = performance.now();

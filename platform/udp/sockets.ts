@@ -6,7 +6,7 @@ export interface Source {
   /** A path back to that address, through the socket that was dialled. */
   path(): Path;
   /** When the packet reached the machine, by `performance.now()`. A source that is told of packets at once lacks it. */
-  arrivedMs?(): number;
+  readonly arrivedMs?: number;
   /** For limits. `network` stands for an IPv4 address, an IPv6 prefix or one player's WebSocket. */
   origin?(): { readonly network: number | string; readonly port: number };
 }
@@ -14,8 +14,8 @@ export interface Source {
 export interface Receiver {
   /** The bytes are valid only during the call. */
   receive(bytes: Uint8Array, start: number, end: number, source: Source): void;
-  /** Called for each packet of a batch before any is received, so that their reads of cold memory can overlap. */
-  prefetch?(bytes: Uint8Array, start: number): void;
+  /** Called before a batch is received, so that its reads of cold memory can overlap. Packets are `stride` apart. */
+  prefetch?(bytes: Uint8Array, stride: number, count: number): void;
 }
 
 export interface UdpSocket {

@@ -5,8 +5,10 @@ import type { Occupant } from "../../proto/gen/services.ts";
 import type { Hello, Reason } from "../../proto/handshake.ts";
 import type { Owner } from "../../proto/match.ts";
 import { readClaim } from "../../proto/seat-token.ts";
-import type { Connection } from "./connection.ts";
+import type { Connection, Identity } from "./connection.ts";
+import type { ConnectionTable } from "./connection-table.ts";
 import { Journal } from "./journal.ts";
+import { prefetched } from "./prefetch.ts";
 import type { Room } from "./room.ts";
 import type { Scheduled } from "./scheduler.ts";
 import type { Seat } from "./seat.ts";
@@ -45,14 +47,14 @@ export class Actor implements Scheduled {
   private readonly mailbox: Occupant[] = [];
   /** By seat: its connection, and the hello of the client that took it last. */
   private readonly connections: (Connection | undefined)[];
-  private readonly holders: ((Connection["identity"] & Pick<Connection, "tenure">) | undefined)[] = [];
+  private readonly holders: (Identity | undefined)[];
   /** Oldest first. */
   private halfOpen: Connection[] = [];
   private readonly timeoutTicks: number;
   /** The worker's connections by id. An actor adds and removes its own. */
-  private readonly directory: Map<number, Connection>;
+  private readonly directory: ConnectionTable<Connection>;
 
-  constructor(room: Room, placement: Placement, directory: Map<number, Connection>) {
+  constructor(room: Room, placement: Placement, directory: ConnectionTable<Connection>) {
     this.room = room;
     this.owner = placement.owner;
     this.directory = directory;
@@ -61,6 +63,7 @@ export class Actor implements Scheduled {
     this.hellosLeft = HELLOS_PER_SEAT * this.seats;
     this.periodMs = 1000 / room.setup.rules.hz;
     this.connections = room.seats.map(() => undefined);
+    this.holders = room.seats.map(() => undefined);
     this.timeoutTicks = ticksIn(CONNECTION_TIMEOUT_MS, room.setup.rules);
   }
 
@@ -77,9 +80,9 @@ export class Actor implements Scheduled {
 
   tick(latenessMs: number): void {
     const { room } = this;
+    this.prefetch();
     this.lateness = Math.ceil(4 * latenessMs);
     if (this.mailbox.length > 0) this.readMail();
-    for (const connection of this.connections) connection?.prefetch();
     this.hellosLeft = HELLOS_PER_SEAT * this.seats;
     if (!this.paused) room.tick();
     for (const connection of this.connections) if (connection) this.serve(connection);
@@ -106,7 +109,7 @@ export class Actor implements Scheduled {
     const others = this.handshakesOf(connection.seat);
     if (others.length >= MAX_HALF_OPEN) this.close(others[0]!);
     this.halfOpen.push(connection);
-    this.directory.set(connection.id, connection);
+    this.directory.add(connection);
   }
 
   /** A connection's first sealed packet gives it the seat. Returns false if it came too late. */
@@ -131,8 +134,8 @@ export class Actor implements Scheduled {
     return true;
   }
 
-  confirm({ seat, identity, tenure }: Connection): void {
-    this.holders[seat.index] = { ...identity, tenure };
+  confirm({ seat, identity }: Connection): void {
+    this.holders[seat.index] = identity;
   }
 
   /** Forgets a connection and, given a reason, tells the client. */
@@ -140,7 +143,7 @@ export class Actor implements Scheduled {
     const { index } = connection.seat;
     if (this.connections[index] === connection) this.connections[index] = undefined;
     else this.halfOpen = this.halfOpen.filter((other) => other !== connection);
-    this.directory.delete(connection.id);
+    this.directory.remove(connection);
     if (close) connection.sendClose(close);
   }
 
@@ -148,6 +151,14 @@ export class Actor implements Scheduled {
     this.stopped = true;
     for (const connection of this.connections) if (connection) this.close(connection, close);
     for (const connection of this.halfOpen) this.close(connection);
+  }
+
+  private prefetch(): void {
+    const { connections } = this;
+    let sum = this.mailbox.length ^ this.halfOpen.length ^ this.room.prefetch();
+    for (let i = 0; i < connections.length; i++) sum ^= connections[i]?.prefetch() ?? 0;
+    for (let i = 0; i < connections.length; i++) sum ^= connections[i]?.prefetchParts() ?? 0;
+    prefetched(sum);
   }
 
   private barOf(seat: Seat, { resuming, instance, claim }: Hello): Refusal | undefined {

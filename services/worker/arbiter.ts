@@ -82,6 +82,11 @@ export class Arbiter {
     });
   }
 
+  prefetch(): number {
+    const { reloading, resultVote, stateVotes, parts } = this;
+    return reloading.size ^ Number(resultVote.pending) ^ stateVotes.open.length ^ Number(parts.refereed);
+  }
+
   report(seat: number, report: Report): void {
     const { log } = this.parts;
     const { nextFrame } = log;

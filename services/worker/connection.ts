@@ -9,7 +9,6 @@ import {
   type Orders,
   ordersFlags,
   type Path,
-  type Pause,
   Streams,
   UpFlag,
   writeOrders,
@@ -31,60 +30,70 @@ export interface Handshake {
   readonly origin: number;
 }
 
+/** Tells a seat's clients apart. */
+export type Identity = Pick<Hello, "instance" | "loads"> & { readonly tenure: number };
+
+/** Of the packet in hand. One serves all connections, so it stays in the cache. */
+const orders: Orders = {
+  durableFrames: 0,
+  lead: 0,
+  echo: 0,
+  lateness: 0,
+  accept: undefined,
+  uploadFrame: 0,
+  reload: false,
+  evidenceFrame: 0,
+  pause: undefined,
+  mayPause: false,
+};
+
 /** The worker's end of one connection to a seat. It is known by its id; its address may change. */
-export class Connection extends Streams implements Orders {
+export class Connection extends Streams {
   readonly actor: Actor;
   readonly seat: Seat;
   readonly tenure: number;
-  readonly identity: Pick<Hello, "instance" | "loads">;
-  /** Until the first sealed packet. */
-  handshake: Handshake | undefined;
   /** The address that has shown that it can receive. Nothing is streamed to any other. */
   path: Path;
   silentTicks = 0;
   packetsThisTick = 0;
-  /** Keeps the compiler from removing `prefetch`. */
-  prefetched = 0;
+  private lead = LEAD_STEPS;
+  private accept: Accept | undefined;
+  /** Until the first sealed packet. */
+  handshake: Handshake | undefined;
+  private echo = 0;
+  readonly identity: Identity;
   private results = 0;
   private probe: { readonly path: Path; readonly challenge: Uint8Array } | undefined;
-  durableFrames = 0;
-  lead = LEAD_STEPS;
-  echo = 0;
-  lateness = 0;
-  accept: Accept | undefined;
-  uploadFrame = 0;
-  reload = false;
-  evidenceFrame = 0;
-  pause: Pause | undefined;
-  mayPause = false;
 
   constructor(actor: Actor, seat: Seat, sealer: Sealer, handshake: Handshake) {
     super(sealer, handshake.id, handshake.keys, actor.room.log.queue, handshake.origin);
     this.actor = actor;
     this.seat = seat;
     this.tenure = seat.tenure;
-    this.identity = { instance: handshake.hello.instance, loads: handshake.hello.loads };
+    this.identity = { instance: handshake.hello.instance, loads: handshake.hello.loads, tenure: seat.tenure };
     this.handshake = handshake;
     this.path = handshake.path;
   }
 
-  /**
-   * Reads a little of each object that a packet needs. They have left the cache since the last tick, and reads that
-   * do not depend on each other wait for memory side by side. It saves about a twentieth of a worker's time.
-   */
-  prefetch(): void {
-    const { keys, sender, receiver, seat, path } = this;
-    this.prefetched =
-      keys[0]! ^ keys[15]! ^ sender.confirmed ^ receiver.received ^ seat.silentTicks ^ Number(path.send === undefined);
+  /** Its own fields. */
+  prefetch(): number {
+    return this.id ^ this.keyAt ^ this.tenure ^ this.echo;
+  }
+
+  /** What those point to. */
+  prefetchParts(): number {
+    const { keys, keyAt, sender, receiver, seat, path } = this;
+    const streams = sender.confirmed ^ sender.sent ^ receiver.received ^ receiver.furthest;
+    return keys[keyAt]! ^ keys[keyAt + 15]! ^ streams ^ seat.prefetch() ^ Number(path.send === undefined);
   }
 
   /** The connection now holds its seat. */
   takeSeat(): void {
     this.handshake = undefined;
-    this.accept = { nextCommand: this.seat.nextCommand, refused: [...this.seat.refused] };
+    this.accept = { nextCommand: this.seat.nextCommand, refused: this.seat.refused };
   }
 
-  receive(body: Reader, newest: boolean, arrivedMs: number): void {
+  receive(body: Reader, newest: boolean): void {
     const { seat, receiver, actor } = this;
     const { record } = this.sealer;
     const flags = this.readAcknowledgement(body, newest);
@@ -102,26 +111,30 @@ export class Connection extends Streams implements Orders {
     if (flags & UpFlag.ready) seat.ready = true;
     seat.hear(accepted && receiver.gapBytes === 0);
     this.silentTicks = 0;
-    if (!newest) return;
+  }
+
+  /** Of the newest packet. */
+  noteArrival(arrivedMs: number): void {
+    const { dueMs, periodMs } = this.actor;
     this.echo = this.newestSequence & 255;
-    this.lead = Math.max(
-      0,
-      Math.min(LEAD_STEPS - 1, Math.round(((actor.dueMs - arrivedMs) / actor.periodMs) * LEAD_STEPS)),
-    );
+    this.lead = Math.max(0, Math.min(LEAD_STEPS - 1, Math.round(((dueMs - arrivedMs) / periodMs) * LEAD_STEPS)));
   }
 
   send(): void {
     const { room, lateness } = this.actor;
     const { index } = this.seat;
-    this.lateness = lateness;
-    this.durableFrames = room.durableFrames;
     const { upload, reloading, inquiry } = room.arbiter;
-    this.uploadFrame = upload?.asked === index ? upload.mark.frame : 0;
-    this.reload = reloading.size > 0 && reloading.has(index);
-    this.evidenceFrame = inquiry?.witnesses.includes(index) ? inquiry.frame : 0;
-    this.pause = room.pauses.order;
-    this.mayPause = room.pauses.mayPause(index);
-    writeOrders(this.beginData(ordersFlags(this)), this);
+    orders.durableFrames = room.durableFrames;
+    orders.lead = this.lead;
+    orders.echo = this.echo;
+    orders.lateness = lateness;
+    orders.accept = this.accept;
+    orders.uploadFrame = upload?.asked === index ? upload.mark.frame : 0;
+    orders.reload = reloading.size > 0 && reloading.has(index);
+    orders.evidenceFrame = inquiry?.witnesses.includes(index) ? inquiry.frame : 0;
+    orders.pause = room.pauses.order;
+    orders.mayPause = room.pauses.mayPause(index);
+    writeOrders(this.beginData(ordersFlags(orders)), orders);
     this.sendData(this.path);
     this.lead = LEAD_STEPS;
   }

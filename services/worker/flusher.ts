@@ -79,7 +79,6 @@ export class Flusher {
     if (!reply) return;
     // Emptied, since gRPC keeps a call's messages until a full collection, which they would bring on twice as often.
     const sent = chunks.splice(0);
-    for (const [i, receipt] of reply.receipts.splice(0).entries())
-      supervisor.acknowledge(actors[i]!, sent[i]!, receipt);
+    reply.receipts.splice(0).forEach((receipt, i) => void supervisor.acknowledge(actors[i]!, sent[i]!, receipt));
   }
 }

@@ -12,11 +12,15 @@ import {
   Receipt_Status as Status,
 } from "../../proto/gen/services.ts";
 import type { Room } from "./room.ts";
+import type { Seat } from "./seat.ts";
 
 /** A chunk ends at the first frame boundary past this. */
 const CHUNK_BYTES = 256 * 1024;
 /** A new owner reads back at least this far, so that it can fill the gaps of clients that lag. */
 const RESUME_MS = 15_000;
+
+const NONE: never[] = [];
+const occupantOf = ({ index, tenure }: Seat): Occupant => ({ seat: index, tenure });
 
 /** `fenced` means that the room may no longer write its match, and `unknown` that the store has lost it. */
 export type Standing = "live" | "ended" | "fenced" | "unknown";
@@ -54,9 +58,6 @@ export class Journal {
     const { upload, checksums, inquiry, appeals } = arbiter;
     const { offset } = this.stored;
     const end = log.seek(log.nextFrame, offset + CHUNK_BYTES, this.stored);
-    const leftSeats: Occupant[] = [];
-    for (const { index: seat, presence, tenure, vacant } of seats)
-      if (presence === "left" && !vacant && this.released.get(seat) !== tenure) leftSeats.push({ seat, tenure });
     this.askedPrompts = this.prompts;
     const resumeFrame = baseOf(
       Math.max(0, this.stored.frame - ticksIn(RESUME_MS, setup.rules)),
@@ -74,12 +75,12 @@ export class Journal {
         upload && upload.mark.frame <= end.frame
           ? { mark: this.inStore(upload.mark), sha256: upload.sha256 }
           : undefined,
-      leftSeats,
+      leftSeats: seats.some(this.isUnreleased) ? seats.filter(this.isUnreleased).map(occupantOf) : NONE,
       outcome: outcome && end.frame === log.nextFrame ? writeOutcome(outcome) : undefined,
       resume: resumes ? this.inStore(log.markAt(resumeFrame)) : undefined,
       restore: this.restore,
       // They ride on a write that is made anyway.
-      checksums: resumes || outcome ? [...checksums] : [],
+      checksums: resumes || outcome ? [...checksums] : NONE,
       directivesAfter: resumes || this.answeredPrompts < this.prompts ? this.room.directed : undefined,
       desync: inquiry?.news,
       appeal: appealed !== undefined && appealed <= end.frame && !outcome ? log.markAt(appealed) : undefined,
@@ -132,6 +133,9 @@ export class Journal {
     this.setStored(start);
     this.reuploadKeyframe();
   }
+
+  private readonly isUnreleased = ({ index, presence, tenure, vacant }: Seat): boolean =>
+    presence === "left" && !vacant && this.released.get(index) !== tenure;
 
   private reuploadKeyframe(): void {
     if (!this.room.outcome) this.room.arbiter.reuploadKeyframe();

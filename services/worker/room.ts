@@ -21,6 +21,9 @@ const KEEP_MS = 120_000;
 /** Directives wait while the open frame has this much from them. */
 const EVENT_BYTES = 2048;
 
+/** A frame's length goes first, so every room drafts it here. */
+const draft = new Writer();
+
 export interface RoomParts extends Pick<ArbiterParts, "refereed" | "onDesync" | "onWrong"> {
   /** Those that the store knows of, which may be ahead of the frames. */
   readonly fills: readonly Fill[];
@@ -58,13 +61,14 @@ export class Room {
   private beats = 0;
   private readonly wallMs: () => number;
   private readonly players: RoomParts["players"];
+  private readonly seatRules: SeatRules;
   private readonly encoder: FrameEncoder;
-  private readonly draft = new Writer();
 
   /** `log` holds the match's durable frames from a base frame on, and none for a match that has not begun. */
   constructor(setup: Setup, log: FrameLog, { fills, wallMs, players, ...arbitration }: RoomParts) {
     const { rules, heldBytes } = setup;
-    const seatRules = new SeatRules(rules, heldBytes);
+    const seatRules = new SeatRules(rules, heldBytes, setup.seats.length);
+    this.seatRules = seatRules;
     this.setup = setup;
     this.log = log;
     this.durableFrames = log.nextFrame;
@@ -78,6 +82,16 @@ export class Room {
     this.encoder = new FrameEncoder(this.seats.length, heldBytes);
     this.arbiter = new Arbiter({ ...arbitration, rules, log, seats: this.seats });
     if (log.nextFrame > log.firstFrame) this.resume();
+  }
+
+  prefetch(): number {
+    const { log, encoder, arbiter, pauses, directives, events, seats, setup, seatRules } = this;
+    const { bytes, at } = log.queue;
+    const last = seats.length - 1;
+    const frames = bytes[Math.max(0, at - 1)]! ^ encoder.held[0]! ^ seatRules.held[0]! ^ seatRules.leftTicks;
+    const memory = encoder.seats[0]!.settled ^ encoder.seats[last]!.settled ^ seats[last]!.index;
+    const rest = directives.length ^ events.length ^ Number(pauses.mayPause(0)) ^ setup.rules.keyframeInterval;
+    return frames ^ memory ^ rest ^ arbiter.prefetch();
   }
 
   /** Throws Malformed for what no correct client sends. */
@@ -171,7 +185,7 @@ export class Room {
   }
 
   private closeFrame(): void {
-    const { log, draft } = this;
+    const { log } = this;
     const { rules } = this.setup;
     const frame = log.nextFrame;
     const base = frame % rules.keyframeInterval === 0;

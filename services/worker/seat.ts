@@ -5,12 +5,13 @@ import type { SeatDraft } from "../../proto/frame-codec.ts";
 import { MAX_REFUSALS_RETOLD, MAX_WAITING_BYTES, MAX_WAITING_COMMANDS } from "../../proto/limits.ts";
 import type { DeviceInfo, Health, Input } from "../../proto/messages.ts";
 import type { Presence, SeatInput } from "../../sim/game.ts";
+import { WaitingCommand } from "./waiting-command.ts";
 
 /** A queue's rules in the units that a seat counts in. Time is in ticks, so a stalled worker sends nobody away. */
 export class SeatRules {
   readonly heldBytes: number;
-  /** Held bytes with nothing held. */
-  readonly released: Uint8Array;
+  /** Held bytes with nothing held, and then those that each seat's client last gave. */
+  readonly held: Uint8Array;
   readonly strict: boolean;
   readonly inputDelayFrames: number;
   readonly maxCommandBytes: number;
@@ -20,9 +21,9 @@ export class SeatRules {
   readonly awayTicks: number;
   readonly leftTicks: number;
 
-  constructor(rules: QueueRules, heldBytes: number) {
+  constructor(rules: QueueRules, heldBytes: number, seats: number) {
     this.heldBytes = heldBytes;
-    this.released = new Uint8Array(heldBytes);
+    this.held = new Uint8Array((1 + seats) * heldBytes);
     this.strict = rules.mode === "strict";
     this.inputDelayFrames = rules.inputDelayFrames;
     this.maxCommandBytes = rules.maxCommandBytes;
@@ -40,77 +41,80 @@ interface Stamped {
   readonly bytes: Uint8Array;
 }
 
-/** A list, since an array that empties gives up its memory, and each command would pay for more. */
-interface Waiting {
-  readonly frame: number;
-  /** One that is refused has none. */
-  bytes: Uint8Array | undefined;
-  next: Waiting | undefined;
-}
-
+/** Where the held bytes with nothing held are. */
+const RELEASED = 0;
 const NONE: readonly never[] = [];
 
 /** A player's place in a room: the inputs that wait for a frame, and the seat's part of the frame last closed. */
 export class Seat implements SeatDraft {
+  // What each tick reads comes first, to lie side by side in memory.
   readonly index: number;
-  held: Uint8Array;
+  private readonly rules: SeatRules;
+  readonly held: Uint8Array;
+  /** It differs from `givenAt` only once prediction has run out. */
+  heldAt = RELEASED;
   heldTouched = false;
   predicted = false;
   presence: Presence = "away";
-  settling: readonly (Uint8Array | undefined)[] = NONE;
-
-  /** No player has had it yet. */
-  vacant: boolean;
+  settling: WaitingCommand | undefined;
+  silentTicks = 0;
   /** How many times it has been filled. */
   tenure = 0;
   ready = false;
+  private givenChanged = false;
+  private fresh = false;
+  private missedFrames = 0;
+  /** A command may take this below zero, so a large one lands whole and those behind it wait. */
+  private creditBytes = 0;
+  private firstWaiting: WaitingCommand | undefined;
+  private lastWaiting: WaitingCommand | undefined;
+  /** The number of the next command to arrive. */
+  nextCommand = 0;
+  /** The number of the first waiting command. */
+  private settled = 0;
+  private waitingBytes = 0;
+  private stampFrame = 0;
+  /** Strict mode: the seat's input is whole for every frame before this one. */
+  private wholeBefore = 0;
+
+  /** No player has had it yet. */
+  vacant: boolean;
   device: DeviceInfo | undefined;
   health: Health | undefined;
   healthDueBeat = 0;
   rejoinDueBeat = 0;
   predictedFrames = 0;
-  silentTicks = 0;
-  /** The number of the next command to arrive. */
-  nextCommand = 0;
   /** The latest runs of refused commands, for a client that skips those frames by loading a keyframe. */
-  readonly refused: Run[] = [];
+  refused: readonly Run[] = NONE;
   /** Strict mode: it ran out the timeout, so nobody waits for it until it has caught up. */
   lagging = false;
-
-  private readonly rules: SeatRules;
-  /** The held bytes that the client last gave; `held` differs only once prediction has run out. */
-  private readonly given: Uint8Array;
   private leftTenure = -1;
-  private givenChanged = false;
-  private fresh = false;
-  private missedFrames = 0;
-  private stampFrame = 0;
-  /** Strict mode: the seat's input is whole for every frame before this one. */
-  private wholeBefore = 0;
-  private readonly delayedHeld: Stamped[] = [];
-  private firstWaiting: Waiting | undefined;
-  private lastWaiting: Waiting | undefined;
-  /** The number of the first waiting command. */
-  private settled = 0;
-  private waitingBytes = 0;
-  /** A command may take this below zero, so a large one lands whole and those behind it wait. */
-  private creditBytes = 0;
+  /** In strict mode. */
+  private readonly delayedHeld: Stamped[] | undefined;
 
   constructor(index: number, rules: SeatRules, vacant: boolean) {
     this.vacant = vacant;
     if (vacant) this.presence = "left";
     this.index = index;
     this.rules = rules;
-    this.held = rules.released;
-    this.given = new Uint8Array(rules.heldBytes);
+    this.held = rules.held;
+    if (rules.strict) this.delayedHeld = [];
+  }
+
+  private get givenAt(): number {
+    return (1 + this.index) * this.rules.heldBytes;
+  }
+
+  prefetch(): number {
+    return this.index ^ this.silentTicks ^ this.creditBytes ^ this.stampFrame;
   }
 
   /** Goes on from the seat's part of the last durable frame. */
   resume({ held, presence }: SeatInput, settled: number, tenure: number): void {
     this.tenure = tenure;
     this.vacant &&= tenure === 0;
-    this.given.set(held);
-    this.held = this.given;
+    this.held.set(held, this.givenAt);
+    this.heldAt = this.givenAt;
     this.presence = presence;
     this.settled = settled;
     this.nextCommand = settled;
@@ -119,9 +123,10 @@ export class Seat implements SeatDraft {
   /** Notes a refusal for the seat's next connection. */
   noteRefused(number: number): void {
     const last = this.refused.at(-1);
-    if (last && last.first + last.count === number)
-      this.refused[this.refused.length - 1] = { first: last.first, count: last.count + 1 };
-    else if (this.refused.push({ first: number, count: 1 }) > MAX_REFUSALS_RETOLD) this.refused.shift();
+    this.refused =
+      last && last.first + last.count === number
+        ? this.refused.with(-1, { first: last.first, count: last.count + 1 })
+        : [...this.refused, { first: number, count: 1 }].slice(-MAX_REFUSALS_RETOLD);
   }
 
   /** A packet arrived. It is `whole` if none of the seat's input is known to be missing. */
@@ -138,9 +143,10 @@ export class Seat implements SeatDraft {
 
   hold({ bytes, start = 0, end = bytes.length }: Input): void {
     if (end - start !== this.rules.heldBytes) throw new Malformed("held input of the wrong length");
-    if (this.rules.strict) {
-      while ((this.delayedHeld.at(-1)?.frame ?? -1) >= this.stampFrame) this.delayedHeld.pop();
-      this.delayedHeld.push({ frame: this.stampFrame, bytes: copyOf(bytes, start, end) });
+    const { delayedHeld } = this;
+    if (delayedHeld) {
+      while ((delayedHeld.at(-1)?.frame ?? -1) >= this.stampFrame) delayedHeld.pop();
+      delayedHeld.push({ frame: this.stampFrame, bytes: copyOf(bytes, start, end) });
     } else this.give(bytes, start);
   }
 
@@ -152,13 +158,12 @@ export class Seat implements SeatDraft {
     if (this.nextCommand - this.settled >= 2 * MAX_WAITING_COMMANDS || this.waitingBytes >= 2 * MAX_WAITING_BYTES)
       throw new Malformed("too many commands are waiting");
     const timely = openFrame - this.stampFrame <= this.rules.commandLimitFrames;
-    const bytes = input && timely ? copyOf(input.bytes, start, end) : undefined;
-    if (!bytes) this.noteRefused(this.nextCommand);
-    const waiting = { frame: this.stampFrame, bytes, next: undefined };
+    const waiting = new WaitingCommand(this.stampFrame, timely ? input?.bytes : undefined, start, end);
+    if (!waiting.bytes) this.noteRefused(this.nextCommand);
     if (this.lastWaiting) this.lastWaiting.next = waiting;
     else this.firstWaiting = waiting;
     this.lastWaiting = waiting;
-    this.waitingBytes += bytes?.length ?? 0;
+    this.waitingBytes += waiting.end - waiting.start;
     this.nextCommand++;
   }
 
@@ -177,9 +182,9 @@ export class Seat implements SeatDraft {
     this.device = undefined;
     this.silentTicks = 0;
     this.waitingBytes = 0;
-    this.delayedHeld.length = 0;
-    this.give(this.rules.released);
-    for (let waiting = this.firstWaiting; waiting; waiting = waiting.next) waiting.bytes = undefined;
+    this.delayedHeld?.splice(0);
+    this.give(this.held, RELEASED);
+    for (let waiting = this.firstWaiting; waiting; waiting = waiting.next) waiting.refuse();
   }
 
   /** Counts one tick of silence. A seat cannot time out of a match that has not begun, or is paused. */
@@ -199,37 +204,39 @@ export class Seat implements SeatDraft {
   close(frame: number): void {
     const { rules } = this;
     if (rules.strict)
-      while ((this.delayedHeld[0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld.shift()!.bytes);
+      while ((this.delayedHeld![0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld!.shift()!.bytes, 0);
     const gone = this.presence === "left";
     this.predicted = gone || !(rules.strict ? this.wholeBefore > frame : this.fresh);
     this.fresh = false;
     this.missedFrames = this.predicted ? this.missedFrames + 1 : 0;
-    const held = gone || this.missedFrames > rules.predictFrames ? rules.released : this.given;
-    this.heldTouched = this.givenChanged || held !== this.held;
+    const heldAt = gone || this.missedFrames > rules.predictFrames ? RELEASED : this.givenAt;
+    this.heldTouched = this.givenChanged || heldAt !== this.heldAt;
     this.givenChanged = false;
-    if (this.heldTouched) this.held = held;
+    this.heldAt = heldAt;
     this.creditBytes = Math.min(this.creditBytes + rules.budgetBytes, rules.budgetBytes);
-    this.settling = this.firstWaiting ? this.settle(frame) : NONE;
+    this.settling = this.firstWaiting && this.settle(frame);
   }
 
-  private give(bytes: Uint8Array, start = 0): void {
-    copy(bytes, start, start + this.rules.heldBytes, this.given, 0);
+  private give(bytes: Uint8Array, start: number): void {
+    copy(bytes, start, start + this.rules.heldBytes, this.held, this.givenAt);
     this.givenChanged = true;
   }
 
-  private settle(frame: number): Seat["settling"] {
-    let settling: (Uint8Array | undefined)[] | undefined;
-    let command = this.firstWaiting;
-    for (; command && this.creditBytes > 0 && command.frame <= frame; command = command.next) {
-      const length = command.bytes?.length ?? 0;
-      if (settling) settling.push(command.bytes);
-      else settling = [command.bytes];
+  /** Cuts the commands that land in `frame` off the front of the list. */
+  private settle(frame: number): WaitingCommand | undefined {
+    const first = this.firstWaiting;
+    let last: WaitingCommand | undefined;
+    for (let command = first; command && this.creditBytes > 0 && command.frame <= frame; command = command.next) {
+      const length = command.end - command.start;
       this.settled++;
       this.creditBytes -= 1 + length;
       this.waitingBytes -= length;
+      last = command;
     }
-    this.firstWaiting = command;
-    if (!command) this.lastWaiting = undefined;
-    return settling ?? NONE;
+    if (!last) return undefined;
+    this.firstWaiting = last.next;
+    if (!last.next) this.lastWaiting = undefined;
+    last.next = undefined;
+    return first;
   }
 }

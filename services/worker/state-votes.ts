@@ -1,6 +1,5 @@
 import { type QueueRules, ticksIn } from "../../platform/queue-rules.ts";
 import { Malformed } from "../../proto/bytes.ts";
-import { bytesToHex } from "../../proto/hex.ts";
 import type { Report } from "../../proto/messages.ts";
 import { type Ballot, type Tally, Vote, type Voters } from "./vote.ts";
 
@@ -44,7 +43,7 @@ class Question {
 export class StateVotes {
   readonly rememberFrames: number;
   private readonly questions = { checksum: new Map<number, Question>(), hash: new Map<number, Question>() };
-  private open: Question[] = [];
+  open: Question[] = [];
   private readonly rules: QueueRules;
   private readonly voters: Voters;
   private readonly effects: StateVoteEffects;
@@ -60,7 +59,7 @@ export class StateVotes {
     if (frame % this.intervalOf(type) !== 0) throw new Malformed(`a ${type} is not due at frame ${frame}`);
     if (frame <= openFrame - this.rememberFrames) return;
     const question = this.questions[type].get(frame) ?? this.ask(type, frame, openFrame);
-    const ballot = typeof value === "number" ? value : bytesToHex(value);
+    const ballot = typeof value === "number" ? value : Buffer.from(value).toString("hex");
     if (!question.vote.cast(seat, ballot) || question.tally.state === "open") return;
     if (question.tally.state === "split" || question.tally.value !== ballot)
       this.effects.desync({ frame, ballots: question.vote.ballots, ruled: question.ruled, outvoted: [seat] });
@@ -123,7 +122,8 @@ export class StateVotes {
   }
 
   private findOutvoted({ frame, vote: { ballots }, ruled }: Question, agreed: Ballot | undefined): void {
+    if (ballots.every((value) => value === undefined || value === agreed)) return;
     const outvoted = ballots.flatMap((value, seat) => (value !== undefined && value !== agreed ? [seat] : []));
-    if (outvoted.length > 0) this.effects.desync({ frame, ballots, outvoted, ruled });
+    this.effects.desync({ frame, ballots, outvoted, ruled });
   }
 }

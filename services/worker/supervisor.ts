@@ -11,6 +11,7 @@ import {
 } from "../../proto/gen/services.ts";
 import { Actor } from "./actor.ts";
 import type { Connection } from "./connection.ts";
+import { ConnectionTable } from "./connection-table.ts";
 import type { WorkerMetrics } from "./metrics.ts";
 import { Room } from "./room.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -34,7 +35,7 @@ export interface Inheritance {
 /** Creates, ticks and frees a worker's rooms. An exception in one ends that room alone. */
 export class Supervisor {
   readonly actors = new Map<string, Actor>();
-  readonly connections = new Map<number, Connection>();
+  readonly connections = new ConnectionTable<Connection>();
   readonly scheduler: Scheduler<Actor>;
   seats = 0;
   private readonly ended = new Map<string, { actor: Actor; forgetMs: number }>();

@@ -6,12 +6,13 @@ import { connectionIdOf, isSealedKind, Kind, SEALING_BYTES, type Sealer } from "
 import * as handshake from "../../proto/handshake.ts";
 import { MAX_DATAGRAM_BYTES, PROTOCOL_VERSION } from "../../proto/limits.ts";
 import { isProbe, writeEcho } from "../../proto/probe.ts";
-import { type Runtime, randomUint32 } from "../../proto/runtime.ts";
+import type { Runtime } from "../../proto/runtime.ts";
 import { readClaim, secretOf } from "../../proto/seat-token.ts";
 import type { Actor } from "./actor.ts";
 import { Connection } from "./connection.ts";
 import { HelloBudget } from "./hello-budget.ts";
 import type { DropReason, WorkerMetrics } from "./metrics.ts";
+import { prefetched } from "./prefetch.ts";
 import type { Seat } from "./seat.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -43,6 +44,7 @@ export class Switchboard implements Receiver {
   /** Set by each hello. */
   greeted = false;
   private readonly hellos = new HelloBudget();
+  private readonly batch: (Connection | undefined)[] = [];
   private forgeriesLeft = FORGERIES_PER_SLOT;
   private readonly parts: SwitchboardParts;
 
@@ -55,8 +57,14 @@ export class Switchboard implements Receiver {
     this.forgeriesLeft = FORGERIES_PER_SLOT;
   }
 
-  prefetch(bytes: Uint8Array, start: number): void {
-    this.parts.supervisor.connections.get(connectionIdOf(bytes, start))?.prefetch();
+  prefetch(bytes: Uint8Array, stride: number, count: number): void {
+    const { connections } = this.parts.supervisor;
+    const { batch } = this;
+    let sum = 0;
+    for (let i = 0; i < count; i++) batch[i] = connections.near(connectionIdOf(bytes, i * stride));
+    for (let i = 0; i < count; i++) sum ^= batch[i]?.prefetch() ?? 0;
+    for (let i = 0; i < count; i++) sum ^= batch[i]?.prefetchParts() ?? 0;
+    prefetched(sum);
   }
 
   /** Returns whether the packet was good. */
@@ -103,7 +111,8 @@ export class Switchboard implements Receiver {
     else {
       const hello = connection.handshake?.hello;
       if (hello && !actor.seat(connection, hello)) return "replaced";
-      connection.receive(body, newest, source.arrivedMs?.() ?? this.parts.runtime.now());
+      connection.receive(body, newest);
+      if (newest) connection.noteArrival(source.arrivedMs ?? this.parts.runtime.now());
       // A handshake does not wait for the tick.
       if (hello) connection.send();
       if (newest && !source.is(connection.path)) connection.challenge(source, this.parts.runtime);
@@ -151,10 +160,7 @@ export class Switchboard implements Receiver {
 
   private open(actor: Actor, seat: Seat, { hello, secret, source, fromFrame }: Caller): Connection {
     const { runtime, supervisor, sealer } = this.parts;
-    let connectionId: number;
-    // Thirty bits keep the id a small integer, which a Map finds fastest.
-    do connectionId = randomUint32(runtime) >>> 2;
-    while (supervisor.connections.has(connectionId));
+    const connectionId = supervisor.connections.drawId(runtime);
     const serverRandom = runtime.randomBytes(handshake.RANDOM_BYTES);
     const welcome = { clientRandom: hello.clientRandom, connectionId, serverRandom, owner: actor.owner, fromFrame };
     const connection = new Connection(actor, seat, sealer, {

@@ -21,26 +21,32 @@ export class Vote {
   /** A seat's first ballot stands. Returns whether this was it. */
   cast(seat: number, value: Ballot): boolean {
     if (this.ballots[seat] !== undefined) return false;
-    this.ballots[seat] = value;
+    // Equal ballots share their memory.
+    this.ballots[seat] = this.ballots[this.ballots.indexOf(value)] ?? value;
     return true;
   }
 
   tally(voters: Voters, tick: number, stragglerTicks: number): Tally {
-    const counts = new Map<Ballot, number>();
-    let voted = 0;
-    let electorate = 0;
-    this.ballots.forEach((value, seat) => {
+    const { ballots } = this;
+    let [voted, electorate, seated, lead] = [0, 0, 0, 0];
+    let leader: Ballot | undefined;
+    for (let seat = 0; seat < ballots.length; seat++) {
+      const value = ballots[seat];
+      if (!voters[seat]?.vacant) seated++;
       if (value !== undefined || voters[seat]?.presence === "present") electorate++;
-      if (value === undefined) return;
+      if (value === undefined) continue;
       voted++;
-      counts.set(value, (counts.get(value) ?? 0) + 1);
-    });
-    const quorum = counts.size > 0 && voters.filter(({ vacant }) => !vacant).length > 1 ? 2 : 1;
-    for (const [value, count] of counts)
-      if (count * 2 > electorate && count >= quorum) return { state: "agreed", value };
+      // A ballot that has a majority is in the lead at the end.
+      if (lead === 0) leader = value;
+      lead += value === leader ? 1 : -1;
+    }
+    let count = 0;
+    for (const value of ballots) if (value === leader) count++;
+    if (leader !== undefined && count * 2 > electorate && count >= Math.min(2, seated))
+      return { state: "agreed", value: leader };
     this.turnoutTick = voted * 2 > electorate ? (this.turnoutTick ?? tick) : undefined;
     if (this.turnoutTick === undefined) return OPEN;
     const over = voted === electorate || tick - this.turnoutTick >= stragglerTicks;
-    return over && counts.size > 1 ? { state: "split" } : OPEN;
+    return over && count < voted ? { state: "split" } : OPEN;
   }
 }
