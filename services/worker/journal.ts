@@ -1,6 +1,7 @@
 import { readDirective } from "../../platform/directives.ts";
 import { ticksIn } from "../../platform/queue-rules.ts";
 import { type Placement, writeOutcome } from "../../platform/records.ts";
+import { copy } from "../../proto/bytes.ts";
 import type { Place } from "../../proto/frame-log.ts";
 import { baseOf } from "../../proto/frame-reader.ts";
 import {
@@ -27,7 +28,8 @@ export type Standing = "live" | "ended" | "fenced" | "unknown";
 
 /** Keeps track of what the store has of one room, and makes the chunk that brings it up to date. */
 export class Journal {
-  private stored: Place;
+  /** It changes in place, or each would live long enough to need a full collection. */
+  private readonly stored: { frame: number; offset: number };
   /** The offset in the room's log at which the store's log begins. */
   private origin = 0;
   private resumeFrame: number;
@@ -58,6 +60,9 @@ export class Journal {
     const { upload, checksums, inquiry, appeals } = arbiter;
     const { offset } = this.stored;
     const end = log.seek(log.nextFrame, offset + CHUNK_BYTES, this.stored);
+    // A Buffer comes from a pool, and so spares the collector an allocation outside the heap.
+    const frames = Buffer.allocUnsafe(end.offset - offset);
+    copy(log.queue.bytes, offset - log.queue.base, end.offset - log.queue.base, frames, 0);
     this.askedPrompts = this.prompts;
     const resumeFrame = baseOf(
       Math.max(0, this.stored.frame - ticksIn(RESUME_MS, setup.rules)),
@@ -69,8 +74,7 @@ export class Journal {
       matchId: setup.id,
       epoch: this.placement.owner.epoch,
       offset: offset - this.origin,
-      // A Buffer comes from a pool, and so spares the collector an allocation outside the heap.
-      frames: Buffer.from(log.queue.view(offset, end.offset)),
+      frames,
       agreed:
         upload && upload.mark.frame <= end.frame
           ? { mark: this.inStore(upload.mark), sha256: upload.sha256 }
@@ -141,9 +145,10 @@ export class Journal {
     if (!this.room.outcome) this.room.arbiter.reuploadKeyframe();
   }
 
-  private setStored(place: Place): void {
-    this.stored = place;
-    this.room.durableFrames = place.frame;
+  private setStored({ frame, offset }: Place): void {
+    this.stored.frame = frame;
+    this.stored.offset = offset;
+    this.room.durableFrames = frame;
   }
 
   private inStore({ frame, offset, hash }: Mark): Mark {

@@ -15,9 +15,32 @@ export interface Scheduled {
   readonly stopped: boolean;
 }
 
+/** The rooms that are due in one slot, in order. It keeps its memory, which an array that is emptied would not. */
+class Slot<Room extends Scheduled> {
+  count = 0;
+  seats = 0;
+  private readonly rooms: (Room | undefined)[] = [];
+
+  add(room: Room): void {
+    this.rooms[this.count++] = room;
+    this.seats += room.seats;
+  }
+
+  /** Hands over each room that has not stopped. */
+  empty(take: (room: Room) => void): void {
+    for (let i = 0; i < this.count; i++) {
+      const room = this.rooms[i]!;
+      this.rooms[i] = undefined;
+      if (!room.stopped) take(room);
+    }
+    this.count = 0;
+    this.seats = 0;
+  }
+}
+
 /** A timing wheel that spreads rooms across their period. It reads no clock. */
 export class Scheduler<Room extends Scheduled> {
-  private readonly wheel: Room[][] = Array.from({ length: WHEEL_SLOTS }, () => []);
+  private readonly wheel: Slot<Room>[] = Array.from({ length: WHEEL_SLOTS }, () => new Slot());
   private nextSlot: number;
 
   constructor(nowMs: number) {
@@ -30,7 +53,7 @@ export class Scheduler<Room extends Scheduled> {
 
   /** The next deadline that a worker with nothing else to do must keep. */
   get nextWakeMs(): number {
-    const idle = this.nextSlot % 2 === 1 && this.roomsAt(this.nextSlot).length === 0;
+    const idle = this.nextSlot % 2 === 1 && this.slotAt(this.nextSlot).count === 0;
     return (this.nextSlot + Number(idle)) * SLOT_MS;
   }
 
@@ -38,31 +61,28 @@ export class Scheduler<Room extends Scheduled> {
   add(room: Room): void {
     let [best, least] = [this.nextSlot, Number.POSITIVE_INFINITY];
     for (let slot = this.nextSlot; slot < this.nextSlot + slotOf(room.periodMs); slot++) {
-      const seats = this.roomsAt(slot).reduce((sum, other) => sum + other.seats, 0);
-      const load = Math.max(seats, (slot % 2) * PACKED_SEATS);
+      const load = Math.max(this.slotAt(slot).seats, (slot % 2) * PACKED_SEATS);
       if (load < least) [best, least] = [slot, load];
     }
     room.dueMs = best * SLOT_MS;
-    this.roomsAt(best).push(room);
+    this.slotAt(best).add(room);
   }
 
   /** Ticks every room that is due, passing the time at which it was. */
   run(nowMs: number, tick: (room: Room, dueMs: number) => void): void {
     if (nowMs - this.nextDeadlineMs > STALL_MS) this.skipStall(nowMs, tick);
     for (; this.nextDeadlineMs <= nowMs; this.nextSlot++) {
-      const rooms = this.roomsAt(this.nextSlot);
-      for (const room of rooms) {
-        if (room.stopped) continue;
+      this.slotAt(this.nextSlot).empty((room) => {
         tick(room, room.dueMs);
         this.reschedule(room, 1);
-      }
-      rooms.length = 0;
+      });
     }
   }
 
   /** Each room ticks once if it is overdue, and moves its start by whole periods, so the rooms stay spread out. */
   private skipStall(nowMs: number, tick: (room: Room, dueMs: number) => void): void {
-    const rooms = this.wheel.flatMap((slot) => slot.splice(0)).filter(({ stopped }) => !stopped);
+    const rooms: Room[] = [];
+    for (const slot of this.wheel) slot.empty((room) => rooms.push(room));
     this.nextSlot = slotOf(nowMs);
     for (const room of rooms) {
       const missed = Math.max(0, Math.ceil((nowMs - room.dueMs) / room.periodMs));
@@ -76,10 +96,10 @@ export class Scheduler<Room extends Scheduled> {
     // Sums of periods drift by rounding, so a time that is all but on a slot is put back on it.
     const slot = slotOf(room.dueMs);
     if (Math.abs(room.dueMs - slot * SLOT_MS) < 0.01) room.dueMs = slot * SLOT_MS;
-    this.roomsAt(Math.max(slot, this.nextSlot)).push(room);
+    this.slotAt(Math.max(slot, this.nextSlot)).add(room);
   }
 
-  private roomsAt(slot: number): Room[] {
+  private slotAt(slot: number): Slot<Room> {
     return this.wheel[slot % WHEEL_SLOTS]!;
   }
 }

@@ -1,7 +1,8 @@
 import { type QueueRules, ticksIn } from "../../platform/queue-rules.ts";
 import { Malformed } from "../../proto/bytes.ts";
 import type { Report } from "../../proto/messages.ts";
-import { type Ballot, type Tally, Vote, type Voters } from "./vote.ts";
+import { Question, Questions } from "./questions.ts";
+import type { Ballot, Voters } from "./vote.ts";
 
 export const STRAGGLER_MS = 2000;
 /** Reports on frames older than this, and than two keyframes, are ignored. */
@@ -25,24 +26,10 @@ export interface StateVoteEffects {
   desync(desync: Desync): void;
 }
 
-class Question {
-  readonly kind: "checksum" | "hash";
-  readonly frame: number;
-  readonly vote: Vote;
-  tally: Tally = { state: "open" };
-  ruled = false;
-
-  constructor(kind: "checksum" | "hash", frame: number, seats: number) {
-    this.kind = kind;
-    this.frame = frame;
-    this.vote = new Vote(seats);
-  }
-}
-
 /** A room's votes on its state: checksums, and the hashes that make keyframes. */
 export class StateVotes {
   readonly rememberFrames: number;
-  private readonly questions = { checksum: new Map<number, Question>(), hash: new Map<number, Question>() };
+  private readonly questions: Record<Question["kind"], Questions>;
   open: Question[] = [];
   private readonly rules: QueueRules;
   private readonly voters: Voters;
@@ -53,24 +40,33 @@ export class StateVotes {
     this.voters = voters;
     this.effects = effects;
     this.rememberFrames = Math.max(2 * rules.keyframeInterval, ticksIn(REMEMBER_MS, rules));
+    this.questions = {
+      checksum: new Questions(rules.checksumInterval, this.rememberFrames),
+      hash: new Questions(rules.keyframeInterval, this.rememberFrames),
+    };
   }
 
   report(seat: number, { type, frame, value }: Exclude<Report, { type: "result" }>, openFrame: number): void {
-    if (frame % this.intervalOf(type) !== 0) throw new Malformed(`a ${type} is not due at frame ${frame}`);
+    const questions = this.questions[type];
+    if (frame % questions.interval !== 0) throw new Malformed(`a ${type} is not due at frame ${frame}`);
     if (frame <= openFrame - this.rememberFrames) return;
-    const question = this.questions[type].get(frame) ?? this.ask(type, frame, openFrame);
+    const question = questions.get(frame) ?? this.ask(type, frame, openFrame);
+    if (!(question instanceof Question)) return;
     const ballot = typeof value === "number" ? value : Buffer.from(value).toString("hex");
     if (!question.vote.cast(seat, ballot) || question.tally.state === "open") return;
     if (question.tally.state === "split" || question.tally.value !== ballot)
       this.effects.desync({ frame, ballots: question.vote.ballots, ruled: question.ruled, outvoted: [seat] });
+    else this.condense(question);
   }
 
   /** The referee's word settles both questions on a frame, whatever the seats have said or will say. Returns those it upholds. */
   rule(frame: number, truth: Record<Question["kind"], Ballot>, openFrame: number): Set<number> {
     const upheld = new Set<number>();
     for (const kind of ["checksum", "hash"] as const) {
-      if (frame % this.intervalOf(kind) !== 0) continue;
-      const question = this.questions[kind].get(frame) ?? this.ask(kind, frame, openFrame);
+      if (frame % this.questions[kind].interval !== 0) continue;
+      const kept = this.questions[kind].get(frame);
+      const question = kept instanceof Question ? kept : this.ask(kind, frame, openFrame);
+      if (question !== kept) question.vote.ballots.fill(kept as Ballot | undefined);
       question.tally = { state: "agreed", value: truth[kind] };
       question.ruled = true;
       this.open = this.open.filter((other) => other !== question);
@@ -98,18 +94,16 @@ export class StateVotes {
   }
 
   private ask(kind: Question["kind"], frame: number, openFrame: number): Question {
-    const questions = this.questions[kind];
-    const oldest = openFrame - this.rememberFrames;
-    for (const old of questions.keys()) if (old <= oldest) questions.delete(old);
-    this.open = this.open.filter((other) => other.frame > oldest);
+    if (this.open.length > 0) this.open = this.open.filter((other) => other.frame > openFrame - this.rememberFrames);
     const question = new Question(kind, frame, this.voters.length);
-    questions.set(frame, question);
+    this.questions[kind].set(frame, question);
     this.open.push(question);
     return question;
   }
 
-  private intervalOf(kind: Question["kind"]): number {
-    return kind === "hash" ? this.rules.keyframeInterval : this.rules.checksumInterval;
+  private condense({ kind, frame, vote, tally, ruled }: Question): void {
+    if (tally.state === "agreed" && !ruled && vote.ballots.every((value) => value === tally.value))
+      this.questions[kind].set(frame, tally.value);
   }
 
   private conclude(question: Question): void {
@@ -117,6 +111,7 @@ export class StateVotes {
     const agreed = tally.state === "agreed" ? tally.value : undefined;
     this.findOutvoted(question, agreed);
     if (agreed === undefined) return;
+    this.condense(question);
     this.effects.agreed(frame, agreed);
     if (kind === "hash") this.effects.keyframeAgreed(frame, String(agreed), (seat) => vote.ballots[seat] === agreed);
   }

@@ -28,7 +28,10 @@ export class Vote {
 
   tally(voters: Voters, tick: number, stragglerTicks: number): Tally {
     const { ballots } = this;
-    let [voted, electorate, seated, lead] = [0, 0, 0, 0];
+    let voted = 0;
+    let electorate = 0;
+    let seated = 0;
+    let lead = 0;
     let leader: Ballot | undefined;
     for (let seat = 0; seat < ballots.length; seat++) {
       const value = ballots[seat];
@@ -41,7 +44,7 @@ export class Vote {
       lead += value === leader ? 1 : -1;
     }
     let count = 0;
-    for (const value of ballots) if (value === leader) count++;
+    for (let seat = 0; seat < ballots.length; seat++) if (ballots[seat] === leader) count++;
     if (leader !== undefined && count * 2 > electorate && count >= Math.min(2, seated))
       return { state: "agreed", value: leader };
     this.turnoutTick = voted * 2 > electorate ? (this.turnoutTick ?? tick) : undefined;
