@@ -1,10 +1,10 @@
 // A worker's cost away from the usual case, and at its limit beside the floor's.
 import { table } from "../cli/table.ts";
-import { chosen, moveToCores, needModernNode, type Outcome } from "./lab.ts";
+import { chosen, moveToCores, needModernNode, type Outcome, owningCore } from "./lab.ts";
 import { measurePeer, preparePeers } from "./peers.ts";
 import { type Load, measureWorker } from "./worker-cost.ts";
 
-const USUAL = { players: 1280, seats: 10, hz: 15, path: "batched" } as const;
+const USUAL = { players: 1280, seats: 10, hz: 15, path: "batched", pin: owningCore } as const;
 /** So that one core can play thousands. Each still sends and gets a packet a tick, and votes. */
 export const LIGHT = { sockets: 16, stride: 15, pressRate: 0.06 };
 

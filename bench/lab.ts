@@ -28,9 +28,18 @@ export function chosen<Case extends { readonly name: string }>(
 
 export const onCore = (core: number): string[] => ["taskset", "-c", String(core)];
 
-export const workerAlone = (service: string): string[] => (service === "worker" ? onCore(0) : []);
+/**
+ * Pinning keeps a server on its core, but not the kernel's own threads off it, and they take it for 4 ms at a time when
+ * the other is full. Real-time priority for the main thread does. It needs root.
+ */
+export const owningCore = (core: number): string[] => ["chrt", "--reset-on-fork", "--fifo", "1", ...onCore(core)];
 
-export const workerFirst = (service: string): string[] => (service === "worker" ? ["nice", "-n", "-15"] : []);
+export const forWorker =
+  (launcher: string[]) =>
+  (service: string): string[] =>
+    service === "worker" ? launcher : [];
+
+export const workerFirst = forWorker(["nice", "-n", "-15"]);
 
 /** Colyseus needs Node 22, and so do the flags that a worker is deployed with. Under an older one, this starts the benchmark anew. */
 export function needModernNode(): void {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Swarm } from "../cli/loadtest/swarm.ts";
 import { framesOf } from "../integration/support/crowd.ts";
 import { LIGHT } from "./breadth.ts";
-import { cpuMs, moveToCores, needModernNode, type Outcome, onCore, withCluster } from "./lab.ts";
+import { cpuMs, forWorker, moveToCores, needModernNode, type Outcome, owningCore, withCluster } from "./lab.ts";
 
 const CAPACITY = 20_000;
 const WAVE = 100;
@@ -18,8 +18,8 @@ const MAX_LATENESS_MS = 10;
 export function run(): Promise<Outcome> {
   needModernNode();
   moveToCores("1");
-  const slowed = [...onCore(0), "sh", "-c", 'exec "$0" --no-opt --no-maglev --no-sparkplug "$@"'];
-  const launcher = (name: string): string[] => (name === "worker" ? slowed : []);
+  const slowed = [...owningCore(0), "sh", "-c", 'exec "$0" --no-opt --no-maglev --no-sparkplug "$@"'];
+  const launcher = forWorker(slowed);
   return withCluster({ workers: 1, env: { TICKMESH_CAPACITY: `${CAPACITY}` }, launcher }, async (cluster) => {
     const swarm = await Swarm.start({ ...LIGHT, url: cluster.url, queue: "5v5", stateBytes: 1024, transport: "udp" });
     const seatWave = (): Promise<boolean> => Promise.race([swarm.add(WAVE).then(Boolean), sleep(REFUSED_MS, false)]);

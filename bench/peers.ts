@@ -14,6 +14,8 @@ export interface Shape {
   readonly players: number;
   readonly seats: number;
   readonly hz: number;
+  /** How the server gets core 0. */
+  readonly pin: (core: number) => string[];
 }
 
 export interface Cost {
@@ -39,12 +41,12 @@ const latestNumbers = ({ stdout }: Program): number[] => stdout.trim().split("\n
 
 export async function measurePeer(
   peer: keyof typeof COMMANDS,
-  { players, seats, hz }: Shape,
+  { players, seats, hz, pin }: Shape,
   warmUpMs: number,
   measureMs: number,
 ): Promise<Cost> {
   const values = [await freePort(), seats, hz, players].map(String);
-  const server = new Program([...onCore(0), ...COMMANDS[peer]("serve"), ...values], {
+  const server = new Program([...pin(0), ...COMMANDS[peer]("serve"), ...values], {
     env: { NODE_ENV: "production" },
   });
   let load: Program | undefined;

@@ -40,7 +40,7 @@ test.each([1, 2, 3])(
     let predicted = 0;
     const earlyMs = [];
     players[0].onTick = () => (predicted += seats.filter((seat) => seat.predicted).length);
-    for (const connection of actor().directory.values()) {
+    for (const connection of actor().connections) {
       const receive = connection.receive.bind(connection);
       connection.receive = (...values) => {
         earlyMs.push(actor().dueMs - cluster.pick("worker").machine.now());

@@ -50,7 +50,7 @@ test("a connection's counters pass their width on the wire", async () => {
   const [player] = players;
   player.onTick = ({ frame }) => frame < 69_500 && frame % 4 === 0 && player.press(1100);
   await untilFrame(69_900);
-  const [connection] = actor().directory.values();
+  const [connection] = actor().connections;
   expect(Math.min(connection.nextSequence, connection.newestSequence)).toBeGreaterThan(2 ** 16);
   expect(Math.min(connection.receiver.received, connection.sender.confirmed)).toBeGreaterThan(2 ** 24);
   // Before the end, since the room's last packet may be among those lost.

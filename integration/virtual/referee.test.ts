@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { zlibGzip } from "../../platform/gzip.ts";
-import { decodeReplay } from "../../proto/replay.ts";
+import { decodeReplay, encodeReplay } from "../../proto/replay.ts";
 import { resimulate } from "../../proto/resimulate.ts";
 import { MAX_RELOADS } from "../../services/worker/arbiter.ts";
 import { checksum } from "../../sim/checksum.ts";
@@ -381,4 +381,27 @@ test("a result that another run of the job stores meanwhile stands, and the repl
   };
   const { verdict, refereeError, replayUrl } = await result();
   expect([verdict, refereeError, (await replayAt(replayUrl)).outcome.verdict]).toEqual(["agreed", "slow", "agreed"]);
+});
+
+test.each([
+  ["the vote", true, "agreed"],
+  ["a verified result", false, "verified"],
+])("where an overlapping run of the job stores %s first, the replay agrees with it", async (_, refereed, verdict) => {
+  const { cluster, result, replayAt } = await start({ frames: 90, refereed, rules: duel });
+  const { archive } = cluster;
+  const create = archive.create.bind(archive);
+  archive.create = async (name, content) => {
+    if (name.startsWith("results/"))
+      await archive.put(name, Buffer.from(JSON.stringify({ ...JSON.parse(Buffer.from(content)), verdict })));
+    else if (!refereed) {
+      const replay = await decodeReplay(content, zlibGzip.unpack);
+      await archive.put(
+        name,
+        await encodeReplay({ ...replay, outcome: { ...replay.outcome, verdict } }, zlibGzip.pack),
+      );
+    }
+    return create(name, content);
+  };
+  const stored = await result();
+  expect([stored.verdict, (await replayAt(stored.replayUrl)).outcome.verdict]).toEqual([verdict, verdict]);
 });

@@ -37,8 +37,9 @@ export async function archiveMatch(parts: JobParts, { matchId }: Job): Promise<M
   const { outcome: vote, setup } = file.match;
   if (!vote) throw new Error("The store has lost the match's outcome");
   if (file.whole.archived) return undefined;
-  // Before any game code runs.
-  await archive.put(replayFile(matchId), await file.replay(file.log.nextFrame, { outcome: vote }));
+  const asVoted = await file.replay(file.log.nextFrame, { outcome: vote });
+  // Before any game code runs. It must not replace what another run of this job has verified.
+  const first = await archive.create(replayFile(matchId), asVoted);
   const judge = await file.findJudge();
   let outcome = vote;
   let refereeError: string | undefined;
@@ -68,7 +69,18 @@ export async function archiveMatch(parts: JobParts, { matchId }: Job): Promise<M
     replayUrl: replayFile(matchId),
     endedAt: new Date(file.whole.endedMs).toISOString(),
   };
-  return (await archive.create(resultFile(matchId), bytesOfDocument(result))) ? result : undefined;
+  const won = await archive.create(resultFile(matchId), bytesOfDocument(result));
+  // Where the vote stands, the replay that is there may be of a run that verified the match, or of an outcome since lost.
+  const verified = judge !== undefined && refereeError === undefined;
+  if (won ? !verified && !first : verified && (await contradicts(archive, matchId, outcome)))
+    await archive.put(replayFile(matchId), asVoted);
+  return won ? result : undefined;
+}
+
+/** Another run of this job may have ended meanwhile, and the replay must agree with its result. */
+async function contradicts(archive: Archive, matchId: string, { verdict }: Outcome): Promise<boolean> {
+  const stored = await readDocument<MatchResult>(archive, resultFile(matchId));
+  return stored !== undefined && stored.verdict !== verdict;
 }
 
 /** Plays the whole match, and stores its replay again with the referee's own checksums, keyframes and outcome. */
@@ -88,8 +100,6 @@ async function verify({ archive, gzip }: JobParts, file: CaseFile, judge: Judge,
   const { result, ...unproven } = vote;
   const outcome = heard.outcome ?? (result === undefined ? vote : { ...unproven, verdict: "disputed" });
   const replay = await file.replay(until, { checksums: heard.checksums, keyframes, outcome });
-  // Another run of this job may have ended meanwhile, and the replay must not contradict its result.
-  const stored = await readDocument<MatchResult>(archive, resultFile(id));
-  if (!stored || stored.verdict === outcome.verdict) await archive.put(replayFile(id), replay);
+  if (!(await contradicts(archive, id, outcome))) await archive.put(replayFile(id), replay);
   return outcome;
 }
