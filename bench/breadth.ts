@@ -1,6 +1,6 @@
 // A worker's cost away from the usual case, and at its limit beside the floor's.
 import { table } from "../cli/table.ts";
-import { chosen, moveToCores, needModernNode, type Outcome, owningCore } from "./lab.ts";
+import { chosen, moveToCores, needModernNode, type Outcome, onCore, owningCore } from "./lab.ts";
 import { measurePeer, preparePeers } from "./peers.ts";
 import { type Load, measureWorker } from "./worker-cost.ts";
 
@@ -18,6 +18,7 @@ const CASES: readonly (Load & { name: string })[] = [
   { ...USUAL, name: "8% loss", loss: 0.08 },
   { ...USUAL, name: "node:dgram", path: "dgram" },
   { ...USUAL, ...LIGHT, name: "8,000 players", players: 8000 },
+  { ...USUAL, ...LIGHT, name: "8,000 players, no priority", players: 8000, pin: onCore },
 ];
 
 export async function run(only: string | undefined): Promise<Outcome> {
@@ -26,18 +27,18 @@ export async function run(only: string | undefined): Promise<Outcome> {
   moveToCores("1");
   const runs = [];
   for (const load of chosen(CASES, only)) {
-    const cost = await measureWorker(load, 6000, 10_000);
+    const cost = await measureWorker(load, 6000, 20_000);
     runs.push({ ...load, ...cost, floor: await measurePeer("floor", load, 1000, 6000) });
   }
-  const rows = runs.map(({ name, us, floor, snapshotUs, framesPerSecond, latenessP99Ms, lateShare }) => [
+  const rows = runs.map(({ name, us, floor, snapshotUs, framesPerSecond, inputShare, latenessP99Ms, lateShare }) => [
     name,
-    ...[us, floor.us, snapshotUs, framesPerSecond, floor.framesPerSecond].map((value) => value.toFixed(2)),
+    ...[us, floor.us, snapshotUs, framesPerSecond, floor.framesPerSecond, inputShare].map((value) => value.toFixed(2)),
     `≤ ${latenessP99Ms}`,
     ...[lateShare, floor.lateShare].map((share) => `${(100 * share).toFixed(1)}%`),
   ]);
   return {
     figures: { runs },
-    text: `CPU per player-frame\n${table([["", "worker µs", "floor µs", "snapshot µs", "frames/s", "the floor's", "p99 late ms", "over 5 ms", "the floor's"], ...rows])}`,
+    text: `CPU per player-frame\n${table([["", "worker µs", "floor µs", "snapshot µs", "frames/s", "the floor's", "inputs a frame", "p99 late ms", "over 5 ms", "the floor's"], ...rows])}`,
     missed: runs.flatMap(({ name, hz, framesPerSecond, latenessP99Ms = 0, mismatches }) => [
       ...(framesPerSecond >= 0.99 * hz && mismatches === 0
         ? []

@@ -28,6 +28,8 @@ export interface WorkerCost extends Cost {
   /** Of all services and Redis, while the players were logged in, matched and seated. */
   readonly msPerMatch: number;
   readonly latenessP99Ms: number | undefined;
+  /** Packets that reached the worker, per player-frame. Under 1, the players were too busy to send on every tick. */
+  readonly inputShare: number;
   readonly mismatches: number;
 }
 
@@ -77,7 +79,7 @@ export function measureWorker(load: Load, warmUpMs: number, measureMs: number): 
       const samples = await cluster.metrics("worker");
       const before = read();
       await sleep(measureMs);
-      const lateness = (await cluster.metrics("worker")).since(samples);
+      const counts = (await cluster.metrics("worker")).since(samples);
       const after = read();
       const frames = after.frames - before.frames;
       const [us = 0, snapshotUs = 0, gatewayUs = 0, redisUs = 0] = after.cpu.map(
@@ -86,11 +88,12 @@ export function measureWorker(load: Load, warmUpMs: number, measureMs: number): 
       return {
         ...{ us, snapshotUs, gatewayUs, redisUs, msPerMatch },
         framesPerSecond: (1000 * frames) / players / (after.ms - before.ms),
-        latenessP99Ms: lateness.tickLatenessMs(0.99),
+        latenessP99Ms: counts.tickLatenessMs(0.99),
         lateShare:
           1 -
-          lateness.get('tickmesh_tick_lateness_seconds_bucket{le="0.005"}') /
-            lateness.get("tickmesh_tick_lateness_seconds_count"),
+          counts.get('tickmesh_tick_lateness_seconds_bucket{le="0.005"}') /
+            counts.get("tickmesh_tick_lateness_seconds_count"),
+        inputShare: counts.get("tickmesh_packets_received_total") / counts.get("tickmesh_seat_frames_total"),
         mismatches: swarm.mismatches,
       };
     } finally {

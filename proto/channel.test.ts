@@ -48,3 +48,17 @@ test.each([2 ** 16, 2 ** 31, 2 ** 32, 2 ** 48])(
     expect(receiver.newestSequence).toBe(edge + 1);
   },
 );
+
+test("each of many channels keeps its own keys", () => {
+  const sealer = new Sealer(sodiumCipher);
+  const channel = (send, receive) =>
+    new Channel(sealer, 7, { send: new Uint8Array(32).fill(send), receive: new Uint8Array(32).fill(receive) });
+  const senders = Array.from({ length: 50 }, (_, i) => channel(i, 100 + i));
+  const receivers = senders.map((_, i) => channel(200 + i, i));
+  const openers = senders.map((sender) => {
+    sealer.begin().u32(42);
+    const packet = sender.seal(Kind.data).slice();
+    return receivers.flatMap((receiver, i) => (receiver.open(packet, 0, packet.length) === "newest" ? [i] : []));
+  });
+  expect(openers).toEqual(senders.map((_, i) => [i]));
+});

@@ -96,3 +96,22 @@ test("a peer cannot acknowledge the unsent, write outside the window, or announc
     ),
   ).toThrow("over the limit");
 });
+
+test("streams that are read in turns keep their own bytes, whether or not one is left with part of a record", () => {
+  fc.assert(
+    fc.property(fc.array(fc.tuple(fc.nat(2), fc.nat(3000)), { maxLength: 30 }), (sends) => {
+      const links = [pair(), pair(), pair()].map((link) => ({ ...link, sent: [], packets: [] }));
+      for (const [i, [which, length]] of sends.entries()) {
+        const { sent, add, packets, tick } = links[which];
+        sent.push(Buffer.alloc(length, i));
+        add(sent.at(-1));
+        packets.push(...tick());
+      }
+      while (links.some(({ packets }) => packets.length > 0))
+        for (const { packets, deliver } of links) if (packets[0]) deliver(packets.shift());
+      const texts = (records) => records.map((record) => Buffer.from(record).toString("latin1"));
+      for (const { got, sent } of links) expect(texts(got)).toEqual(texts(sent));
+    }),
+    { seed: 1 },
+  );
+});
