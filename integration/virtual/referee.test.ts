@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { zlibGzip } from "../../platform/gzip.ts";
-import { decodeReplay, encodeReplay } from "../../proto/replay.ts";
+import { decodeReplay } from "../../proto/replay.ts";
 import { resimulate } from "../../proto/resimulate.ts";
 import { MAX_RELOADS } from "../../services/worker/arbiter.ts";
 import { checksum } from "../../sim/checksum.ts";
@@ -383,25 +383,27 @@ test("a result that another run of the job stores meanwhile stands, and the repl
   expect([verdict, refereeError, (await replayAt(replayUrl)).outcome.verdict]).toEqual(["agreed", "slow", "agreed"]);
 });
 
-test.each([
-  ["the vote", true, "agreed"],
-  ["a verified result", false, "verified"],
-])("where an overlapping run of the job stores %s first, the replay agrees with it", async (_, refereed, verdict) => {
-  const { cluster, result, replayAt } = await start({ frames: 90, refereed, rules: duel });
-  const { archive } = cluster;
+/** Another run of the job stores its result just before this one would. */
+function overtake({ archive }, verdict) {
   const create = archive.create.bind(archive);
   archive.create = async (name, content) => {
     if (name.startsWith("results/"))
-      await archive.put(name, Buffer.from(JSON.stringify({ ...JSON.parse(Buffer.from(content)), verdict })));
-    else if (!refereed) {
-      const replay = await decodeReplay(content, zlibGzip.unpack);
-      await archive.put(
-        name,
-        await encodeReplay({ ...replay, outcome: { ...replay.outcome, verdict } }, zlibGzip.pack),
-      );
-    }
+      await create(name, Buffer.from(JSON.stringify({ ...JSON.parse(Buffer.from(content)), verdict })));
     return create(name, content);
   };
-  const stored = await result();
-  expect([stored.verdict, (await replayAt(stored.replayUrl)).outcome.verdict]).toEqual([verdict, verdict]);
+}
+
+test("a run that verified a match takes that back from the replay, if another has let the vote stand", async () => {
+  const { cluster, result, replayAt } = await start({ frames: 90, refereed: true, rules: duel });
+  overtake(cluster, "agreed");
+  const { verdict, replayUrl } = await result();
+  expect([verdict, (await replayAt(replayUrl)).outcome.verdict]).toEqual(["agreed", "agreed"]);
+});
+
+test.each([true, false])("a replay that another run stored stays only with that run's result: %s", async (stays) => {
+  const { cluster, result, file, matchId } = await start({ frames: 90, rules: duel });
+  const other = Buffer.from("the other run's");
+  await cluster.archive.put(`replays/${matchId}.tmreplay`, other);
+  if (stays) overtake(cluster, "verified");
+  expect(other.equals(await file((await result()).replayUrl))).toBe(stays);
 });
