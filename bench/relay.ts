@@ -11,7 +11,9 @@ const WARM_UP_MS = 22_000;
 const MEASURE_MS = 20_000;
 const SHAPE = { players: 2000, seats: 10, hz: 15, pin: onCore };
 
+/** The machine's speed drifts, so a worker on UDP runs between the two that it is compared with. */
 const SIDES = [
+  { name: "floor", measure: () => measurePeer("floor", SHAPE, 2000, MEASURE_MS) },
   { name: "udp", measure: () => measureWorker({ ...SHAPE, path: "batched" }, WARM_UP_MS, MEASURE_MS) },
   { name: "colyseus", measure: () => measurePeer("colyseus", SHAPE, WARM_UP_MS, MEASURE_MS / 2) },
   // The gateway shares a core with the players, and both together cannot carry more.
@@ -19,7 +21,6 @@ const SIDES = [
     name: "websocket",
     measure: () => measureWorker({ ...SHAPE, players: 1000, path: "websocket" }, WARM_UP_MS, MEASURE_MS),
   },
-  { name: "floor", measure: () => measurePeer("floor", SHAPE, 2000, MEASURE_MS) },
 ] as const;
 
 type Round = Partial<Record<(typeof SIDES)[number]["name"], Cost & Partial<WorkerCost>>>;

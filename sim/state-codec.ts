@@ -5,8 +5,6 @@ import { revive } from "./state-revive.ts";
 import { readScalars, ScalarWriter } from "./state-scalars.ts";
 
 const shared = /* @__PURE__ */ new ScalarWriter();
-/** Not the same one, whose bytes may be those that are being loaded. */
-const checking = /* @__PURE__ */ new ScalarWriter();
 
 export function saveState(state: unknown): Uint8Array {
   return saveStateInPlace(state).slice();
@@ -22,7 +20,7 @@ export function loadState(bytes: Uint8Array): unknown {
   try {
     const state = revive(readScalars(bytes));
     // One comparison finds repeated keys, bytes after the end, and every second spelling of a value.
-    const again = checking.write(flatten(state));
+    const again = new ScalarWriter(bytes.length + 32).write(flatten(state));
     let same = again.length === bytes.length;
     for (let i = 0; same && i < again.length; i++) same = again[i] === bytes[i];
     if (!same) throw new Error("these are not the bytes that it saves to");

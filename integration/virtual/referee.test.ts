@@ -407,3 +407,15 @@ test.each([true, false])("a replay that another run stored stays only with that 
   if (stays) overtake(cluster, "verified");
   expect(other.equals(await file((await result()).replayUrl))).toBe(stays);
 });
+
+test("a job that is cut short between its result and its replay mends the replay when it is run again", async () => {
+  const { cluster, result, replayAt, matchId } = await start({ frames: 90, rules: duel });
+  const { archive } = cluster;
+  const put = archive.put.bind(archive);
+  await put(`replays/${matchId}.tmreplay`, Buffer.from("an earlier run's"));
+  archive.put = async () => {
+    archive.put = put;
+    throw new Error("Cut short");
+  };
+  expect((await replayAt((await result()).replayUrl)).outcome.verdict).toBe("agreed");
+});

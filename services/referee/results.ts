@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Archive, replayFile, resultFile } from "../../platform/archive/archive.ts";
 import type { Job } from "../../platform/jobs/jobs.ts";
 import { milestoneInterval } from "../../platform/milestones.ts";
+import { hasCode } from "../../proto/errors.ts";
 import type { MatchResult } from "../../proto/gen/backend.ts";
 import type { Outcome } from "../../proto/match.ts";
 import type { Keyframe } from "../../proto/replay.ts";
@@ -32,14 +33,37 @@ export async function readDocument<Document>(archive: Archive, name: string): Pr
  */
 export async function archiveMatch(parts: JobParts, { matchId }: Job): Promise<MatchResult | undefined> {
   const { archive } = parts;
-  if (await archive.get(resultFile(matchId))) return undefined;
-  const file = await CaseFile.read(parts, matchId);
-  const { outcome: vote, setup } = file.match;
-  if (!vote) throw new Error("The store has lost the match's outcome");
-  if (file.whole.archived) return undefined;
+  const known = await readResult(archive, matchId);
+  const file = await CaseFile.read(parts, matchId).catch((error) => {
+    if (!known || !hasCode(error, "unknown-match")) throw error;
+  });
+  const vote = file?.match.outcome;
+  if (!vote && !known) throw new Error("The store has lost the match's outcome");
+  if (!vote || file.whole.archived) return undefined;
   const asVoted = await file.replay(file.log.nextFrame, { outcome: vote });
   // Before any game code runs. It must not replace what another run of this job has verified.
   const first = await archive.create(replayFile(matchId), asVoted);
+  const mine = known ? undefined : await decide(parts, file, vote);
+  const won = mine && (await archive.create(resultFile(matchId), bytesOfDocument(mine.result)));
+  const standing = won ? mine.result : await readResult(archive, matchId);
+  // Another run, overlapping or cut short, may have stored another replay. Where the vote stands, so must its replay.
+  const settled = won && (mine.verified || (first && !mine.result.refereeError));
+  if (!settled && standing && agrees(standing, vote)) await archive.put(replayFile(matchId), asVoted);
+  return won ? mine.result : undefined;
+}
+
+const readResult = (archive: Archive, matchId: string) => readDocument<MatchResult>(archive, resultFile(matchId));
+
+const agrees = ({ verdict, frame, result }: MatchResult, outcome: Outcome): boolean =>
+  verdict === outcome.verdict && frame === outcome.frame && isDeepStrictEqual(result, outcome.result);
+
+async function decide(
+  parts: JobParts,
+  file: CaseFile,
+  vote: Outcome,
+): Promise<{ result: MatchResult; verified: boolean }> {
+  const { setup } = file.match;
+  const matchId = setup.id;
   const judge = await file.findJudge();
   let outcome = vote;
   let refereeError: string | undefined;
@@ -69,18 +93,7 @@ export async function archiveMatch(parts: JobParts, { matchId }: Job): Promise<M
     replayUrl: replayFile(matchId),
     endedAt: new Date(file.whole.endedMs).toISOString(),
   };
-  const won = await archive.create(resultFile(matchId), bytesOfDocument(result));
-  // Where the vote stands, the replay that is there may be of a run that verified the match, or of an outcome since lost.
-  const verified = judge !== undefined && refereeError === undefined;
-  if (won ? !verified && !first : verified && (await contradicts(archive, matchId, outcome)))
-    await archive.put(replayFile(matchId), asVoted);
-  return won ? result : undefined;
-}
-
-/** Another run of this job may have ended meanwhile, and the replay must agree with its result. */
-async function contradicts(archive: Archive, matchId: string, { verdict }: Outcome): Promise<boolean> {
-  const stored = await readDocument<MatchResult>(archive, resultFile(matchId));
-  return stored !== undefined && stored.verdict !== verdict;
+  return { result, verified: judge !== undefined && refereeError === undefined };
 }
 
 /** Plays the whole match, and stores its replay again with the referee's own checksums, keyframes and outcome. */
@@ -100,6 +113,8 @@ async function verify({ archive, gzip }: JobParts, file: CaseFile, judge: Judge,
   const { result, ...unproven } = vote;
   const outcome = heard.outcome ?? (result === undefined ? vote : { ...unproven, verdict: "disputed" });
   const replay = await file.replay(until, { checksums: heard.checksums, keyframes, outcome });
-  if (!(await contradicts(archive, id, outcome))) await archive.put(replayFile(id), replay);
+  // Another run of this job may have ended meanwhile, and the replay must not contradict its result.
+  const stored = await readResult(archive, id);
+  if (!stored || agrees(stored, outcome)) await archive.put(replayFile(id), replay);
   return outcome;
 }

@@ -78,9 +78,17 @@ export class Actor implements Scheduled {
     return true;
   }
 
+  prefetch(): number {
+    return this.mailbox.length ^ this.halfOpen.length ^ this.connections.length ^ this.room.prefetch();
+  }
+
+  prefetchForPacket(): number {
+    return this.dueMs ^ this.periodMs ^ this.room.log.nextFrame;
+  }
+
   tick(latenessMs: number): void {
     const { room } = this;
-    this.prefetch();
+    this.prefetchConnections();
     this.lateness = Math.ceil(4 * latenessMs);
     if (this.mailbox.length > 0) this.readMail();
     this.hellosLeft = HELLOS_PER_SEAT * this.seats;
@@ -153,9 +161,9 @@ export class Actor implements Scheduled {
     for (const connection of this.halfOpen) this.close(connection);
   }
 
-  private prefetch(): void {
+  private prefetchConnections(): void {
     const { connections } = this;
-    let sum = this.mailbox.length ^ this.halfOpen.length ^ this.room.prefetch();
+    let sum = 0;
     for (let i = 0; i < connections.length; i++) sum ^= connections[i]?.prefetch() ?? 0;
     for (let i = 0; i < connections.length; i++) sum ^= connections[i]?.prefetchParts() ?? 0;
     prefetched(sum);

@@ -1,4 +1,5 @@
 import { STALL_MS } from "../../proto/limits.ts";
+import { prefetched } from "./prefetch.ts";
 
 /** 240 slots a second, so that rooms at 10, 15, 20, 30 and 60 Hz all tick at the start of one. */
 export const SLOT_MS = 1000 / 240;
@@ -13,6 +14,7 @@ export interface Scheduled {
   dueMs: number;
   /** A stopped room leaves the wheel when it is next due. */
   readonly stopped: boolean;
+  prefetch?(): number;
 }
 
 /** The rooms that are due in one slot, in order. It keeps its memory, which an array that is emptied would not. */
@@ -28,6 +30,7 @@ class Slot<Room extends Scheduled> {
 
   /** Hands over each room that has not stopped. */
   empty(take: (room: Room) => void): void {
+    for (let i = 0; i < this.count; i++) prefetched(this.rooms[i]!.prefetch?.() ?? 0);
     for (let i = 0; i < this.count; i++) {
       const room = this.rooms[i]!;
       this.rooms[i] = undefined;

@@ -89,8 +89,7 @@ export class Seat implements SeatDraft {
   /** Strict mode: it ran out the timeout, so nobody waits for it until it has caught up. */
   lagging = false;
   private leftTenure = -1;
-  /** In strict mode. */
-  private readonly delayedHeld: Stamped[] | undefined;
+  private readonly delayedHeld: Stamped[] = [];
 
   constructor(index: number, rules: SeatRules, vacant: boolean) {
     this.vacant = vacant;
@@ -98,7 +97,6 @@ export class Seat implements SeatDraft {
     this.index = index;
     this.rules = rules;
     this.held = rules.held;
-    if (rules.strict) this.delayedHeld = [];
   }
 
   private get givenAt(): number {
@@ -143,8 +141,8 @@ export class Seat implements SeatDraft {
 
   hold({ bytes, start = 0, end = bytes.length }: Input): void {
     if (end - start !== this.rules.heldBytes) throw new Malformed("held input of the wrong length");
-    const { delayedHeld } = this;
-    if (delayedHeld) {
+    if (this.rules.strict) {
+      const { delayedHeld } = this;
       while ((delayedHeld.at(-1)?.frame ?? -1) >= this.stampFrame) delayedHeld.pop();
       delayedHeld.push({ frame: this.stampFrame, bytes: copyOf(bytes, start, end) });
     } else this.give(bytes, start);
@@ -182,7 +180,7 @@ export class Seat implements SeatDraft {
     this.device = undefined;
     this.silentTicks = 0;
     this.waitingBytes = 0;
-    this.delayedHeld?.splice(0);
+    this.delayedHeld.length = 0;
     this.give(this.held, RELEASED);
     for (let waiting = this.firstWaiting; waiting; waiting = waiting.next) waiting.refuse();
   }
@@ -204,7 +202,7 @@ export class Seat implements SeatDraft {
   close(frame: number): void {
     const { rules } = this;
     if (rules.strict)
-      while ((this.delayedHeld![0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld!.shift()!.bytes, 0);
+      while ((this.delayedHeld[0]?.frame ?? frame + 1) <= frame) this.give(this.delayedHeld.shift()!.bytes, 0);
     const gone = this.presence === "left";
     this.predicted = gone || !(rules.strict ? this.wholeBefore > frame : this.fresh);
     this.fresh = false;

@@ -64,6 +64,10 @@ export class Switchboard implements Receiver {
     for (let i = 0; i < count; i++) batch[i] = connections.near(connectionIdOf(bytes, i * stride));
     for (let i = 0; i < count; i++) sum ^= batch[i]?.prefetch() ?? 0;
     for (let i = 0; i < count; i++) sum ^= batch[i]?.prefetchParts() ?? 0;
+    for (let i = 0; i < count; i++) {
+      sum ^= batch[i]?.actor.prefetchForPacket() ?? 0;
+      batch[i] = undefined;
+    }
     prefetched(sum);
   }
 

@@ -1,4 +1,4 @@
-import { copy } from "../../proto/bytes.ts";
+import { copy, copyOf } from "../../proto/bytes.ts";
 import type { CommandList } from "../../proto/frame-codec.ts";
 
 /** A command that waits keeps its whole page alive, so pages are small. */
@@ -21,8 +21,13 @@ export class WaitingCommand implements CommandList {
     this.frame = frame;
     if (!bytes) return;
     const length = end - start;
-    if (used + length > page.length) {
-      page = new Uint8Array(Math.max(PAGE_BYTES, length));
+    if (length > PAGE_BYTES / 2) {
+      this.bytes = copyOf(bytes, start, end);
+      this.end = length;
+      return;
+    }
+    if (used + length > PAGE_BYTES) {
+      page = new Uint8Array(PAGE_BYTES);
       used = 0;
     }
     copy(bytes, start, end, page, used);
