@@ -5,8 +5,7 @@ import { measurePeer, preparePeers } from "./peers.ts";
 import { type Load, measureWorker } from "./worker-cost.ts";
 
 const USUAL = { players: 1280, seats: 10, hz: 15, path: "batched", pin: owningCore } as const;
-/** So that one core can play thousands. Each still sends and gets a packet a tick, and votes. */
-export const LIGHT = { sockets: 16, stride: 15, pressRate: 0.06 };
+const THIN = { ...USUAL, thin: true, sockets: 16 };
 
 const CASES: readonly (Load & { name: string })[] = [
   { ...USUAL, name: "usual" },
@@ -17,8 +16,8 @@ const CASES: readonly (Load & { name: string })[] = [
   { ...USUAL, name: "RTS bursts of 1 KB", stride: 1, pressRate: 0.02, pressBytes: 1024 },
   { ...USUAL, name: "8% loss", loss: 0.08 },
   { ...USUAL, name: "node:dgram", path: "dgram" },
-  { ...USUAL, ...LIGHT, name: "8,000 players", players: 8000 },
-  { ...USUAL, ...LIGHT, name: "8,000 players, no priority", players: 8000, pin: onCore },
+  { ...THIN, name: "8,000 players", players: 8000 },
+  { ...THIN, name: "8,000 players, no priority", players: 8000, pin: onCore },
 ];
 
 export async function run(only: string | undefined): Promise<Outcome> {
@@ -39,11 +38,15 @@ export async function run(only: string | undefined): Promise<Outcome> {
   return {
     figures: { runs },
     text: `CPU per player-frame\n${table([["", "worker µs", "floor µs", "snapshot µs", "frames/s", "the floor's", "inputs a frame", "p99 late ms", "over 5 ms", "the floor's"], ...rows])}`,
-    missed: runs.flatMap(({ name, hz, framesPerSecond, latenessP99Ms = 0, mismatches }) => [
-      ...(framesPerSecond >= 0.99 * hz && mismatches === 0
-        ? []
-        : [`${name}: every frame is delivered, with no desync`]),
-      ...(latenessP99Ms <= 5 ? [] : [`${name}: p99 lateness is under 5 ms`]),
-    ]),
+    missed: runs.flatMap(
+      ({ name, hz, framesPerSecond, latenessP99Ms = 0, mismatches, inputShare, loss = 0, seated, players }) => [
+        ...(seated === players ? [] : [`${name}: the worker took only ${seated}`]),
+        ...(inputShare >= 0.95 * (1 - loss) ? [] : [`${name}: the players send a packet each tick`]),
+        ...(framesPerSecond >= 0.99 * hz && mismatches === 0
+          ? []
+          : [`${name}: every frame is delivered, with no desync`]),
+        ...(latenessP99Ms <= 5 ? [] : [`${name}: p99 lateness is under 5 ms`]),
+      ],
+    ),
   };
 }

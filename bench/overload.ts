@@ -1,15 +1,11 @@
 // Players keep coming to one worker until it takes no more rooms. It runs with V8's optimizers off, as on a very slow
 // core, or the players' own process would give out first.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Swarm } from "../cli/loadtest/swarm.ts";
-import { framesOf } from "../integration/support/crowd.ts";
-import { LIGHT } from "./breadth.ts";
 import { cpuMs, forWorker, moveToCores, needModernNode, type Outcome, owningCore, withCluster } from "./lab.ts";
+import { ThinCrowd } from "./thin-crowd.ts";
 
 const CAPACITY = 20_000;
 const WAVE = 100;
-/** A wave that is not seated by then has been refused. */
-const REFUSED_MS = 15_000;
 const MEASURE_MS = 10_000;
 /** Below this, something other than the worker's limit of 70% ended the waves. */
 const LEAST_BUSY = 0.55;
@@ -21,24 +17,22 @@ export function run(): Promise<Outcome> {
   const slowed = [...owningCore(0), "sh", "-c", 'exec "$0" --no-opt --no-maglev --no-sparkplug "$@"'];
   const launcher = forWorker(slowed);
   return withCluster({ workers: 1, env: { TICKMESH_CAPACITY: `${CAPACITY}` }, launcher }, async (cluster) => {
-    const swarm = await Swarm.start({ ...LIGHT, url: cluster.url, queue: "5v5", stateBytes: 1024, transport: "udp" });
-    const seatWave = (): Promise<boolean> => Promise.race([swarm.add(WAVE).then(Boolean), sleep(REFUSED_MS, false)]);
-    while (await seatWave());
-    const players = [...swarm.players];
+    const crowd = await ThinCrowd.start(cluster.url, "5v5", 16);
+    while (await crowd.add(WAVE));
     const read = async () => ({
       samples: await cluster.metrics("worker"),
       ms: performance.now(),
       cpu: cpuMs(cluster.all("worker")[0]!.program),
-      frames: players.reduce((sum, player) => sum + framesOf(player), 0),
+      frames: crowd.frames,
     });
     const before = await read();
     await sleep(MEASURE_MS);
     const after = await read();
-    await swarm.close();
+    crowd.close();
     const figures = {
       seats: after.samples.get("tickmesh_seats"),
       busy: (after.cpu - before.cpu) / (after.ms - before.ms),
-      framesPerSecond: (1000 * (after.frames - before.frames)) / players.length / (after.ms - before.ms),
+      framesPerSecond: (1000 * (after.frames - before.frames)) / crowd.count / (after.ms - before.ms),
       latenessP99Ms: after.samples.since(before.samples).tickLatenessMs(0.99)!,
     };
     const { seats, busy, framesPerSecond, latenessP99Ms } = figures;

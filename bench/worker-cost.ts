@@ -6,11 +6,14 @@ import type { Platform } from "../client/platform.ts";
 import { framesOf } from "../integration/support/crowd.ts";
 import { cpuMs, forWorker, withCluster } from "./lab.ts";
 import type { Cost, Shape } from "./peers.ts";
+import { ThinCrowd } from "./thin-crowd.ts";
 
 export interface Load extends Shape {
   readonly path: "batched" | "dgram" | "websocket";
   /** How many sockets the players share; one each by default. */
   readonly sockets?: number;
+  /** They are not SDK clients, and the fields below do not apply. */
+  readonly thin?: boolean;
   readonly stateBytes?: number;
   /** Commands per player and tick. */
   readonly pressRate?: number;
@@ -22,6 +25,7 @@ export interface Load extends Shape {
 }
 
 export interface WorkerCost extends Cost {
+  readonly seated: number;
   readonly snapshotUs: number;
   readonly redisUs: number;
   readonly gatewayUs: number;
@@ -43,28 +47,48 @@ const lossy =
     },
   });
 
-export function measureWorker(load: Load, warmUpMs: number, measureMs: number): Promise<WorkerCost> {
-  const { players, seats, hz, path, sockets = players, stateBytes = 1024, pressRate, pressBytes, stride, loss } = load;
-  const env = { TICKMESH_CAPACITY: "20000", ...(path === "dgram" && { TICKMESH_UDP_DRIVER: path }) };
-  const config = { queues: { bench: { teams: [seats / 2, seats / 2], hz, keyframeInterval: load.keyframeInterval } } };
-  return withCluster({ workers: 1, env, config, launcher: forWorker(load.pin(0)) }, async (cluster, redis) => {
-    const transport = path === "websocket" ? path : "udp";
-    const swarm = await Swarm.start({
-      url: cluster.url,
-      queue: "bench",
-      stateBytes,
-      transport,
-      sockets,
-      stride,
-      adapt: loss ? lossy(loss) : undefined,
-    });
-    try {
-      const allMs = (): number => cluster.services.reduce((sum, { program }) => sum + cpuMs(program), cpuMs(redis));
-      const idleMs = allMs();
-      for (const player of await swarm.add(players)) {
+interface Players {
+  add(count: number): Promise<unknown>;
+  readonly count: number;
+  readonly frames: number;
+  readonly mismatches?: number;
+  close(): unknown;
+}
+
+async function startPlayers(url: string, load: Load): Promise<Players> {
+  const { path, sockets = load.players, stateBytes = 1024, pressRate, pressBytes, stride, loss } = load;
+  if (load.thin) return ThinCrowd.start(url, "bench", sockets);
+  const transport = path === "websocket" ? path : "udp";
+  const adapt = loss ? lossy(loss) : undefined;
+  const swarm = await Swarm.start({ url, queue: "bench", stateBytes, transport, sockets, stride, adapt });
+  return {
+    async add(count) {
+      for (const player of await swarm.add(count)) {
         player.pressRate = pressRate ?? player.pressRate;
         player.pressBytes = pressBytes ?? player.pressBytes;
       }
+    },
+    count: load.players,
+    get frames() {
+      return swarm.players.reduce((sum, player) => sum + framesOf(player), 0);
+    },
+    get mismatches() {
+      return swarm.mismatches;
+    },
+    close: () => swarm.close(),
+  };
+}
+
+export function measureWorker(load: Load, warmUpMs: number, measureMs: number): Promise<WorkerCost> {
+  const { players, seats, hz, path } = load;
+  const env = { TICKMESH_CAPACITY: "20000", ...(path === "dgram" && { TICKMESH_UDP_DRIVER: path }) };
+  const config = { queues: { bench: { teams: [seats / 2, seats / 2], hz, keyframeInterval: load.keyframeInterval } } };
+  return withCluster({ workers: 1, env, config, launcher: forWorker(load.pin(0)) }, async (cluster, redis) => {
+    const crowd = await startPlayers(cluster.url, load);
+    try {
+      const allMs = (): number => cluster.services.reduce((sum, { program }) => sum + cpuMs(program), cpuMs(redis));
+      const idleMs = allMs();
+      await crowd.add(players);
       const msPerMatch = ((allMs() - idleMs) * seats) / players;
       await sleep(warmUpMs);
       const programs = [
@@ -74,7 +98,7 @@ export function measureWorker(load: Load, warmUpMs: number, measureMs: number): 
       const read = () => ({
         ms: performance.now(),
         cpu: programs.map(cpuMs),
-        frames: swarm.players.reduce((sum, player) => sum + framesOf(player), 0),
+        frames: crowd.frames,
       });
       const samples = await cluster.metrics("worker");
       const before = read();
@@ -87,17 +111,18 @@ export function measureWorker(load: Load, warmUpMs: number, measureMs: number): 
       );
       return {
         ...{ us, snapshotUs, gatewayUs, redisUs, msPerMatch },
-        framesPerSecond: (1000 * frames) / players / (after.ms - before.ms),
+        seated: crowd.count,
+        framesPerSecond: (1000 * frames) / crowd.count / (after.ms - before.ms),
         latenessP99Ms: counts.tickLatenessMs(0.99),
         lateShare:
           1 -
           counts.get('tickmesh_tick_lateness_seconds_bucket{le="0.005"}') /
             counts.get("tickmesh_tick_lateness_seconds_count"),
         inputShare: counts.get("tickmesh_packets_received_total") / counts.get("tickmesh_seat_frames_total"),
-        mismatches: swarm.mismatches,
+        mismatches: (crowd.mismatches ?? 0) + counts.get("tickmesh_desyncs_total"),
       };
     } finally {
-      await swarm.close();
+      await crowd.close();
     }
   });
 }

@@ -21,8 +21,8 @@ const EVENT_TYPES = ["command", "fill", "kick", "pause", "resume"] as const;
 /** A list of commands. One that is refused has no bytes. */
 export interface CommandList {
   readonly bytes: Uint8Array | undefined;
-  readonly start: number;
-  readonly end: number;
+  /** How many of them are the command's. */
+  readonly length: number;
   readonly next: CommandList | undefined;
 }
 
@@ -146,9 +146,9 @@ export class FrameEncoder extends Coder {
     this.writeMask(out, drafts, isSettling);
     for (let i = 0; i < drafts.length; i++) {
       for (let command = drafts[i]!.settling; command; command = command.next) {
-        const { bytes, start, end, next } = command;
-        out.varint((bytes ? end - start + 1 : 0) * 2 + (next ? 1 : 0));
-        if (bytes) out.put(bytes, start, end);
+        const { bytes, length, next } = command;
+        out.varint((bytes ? length + 1 : 0) * 2 + (next ? 1 : 0));
+        if (bytes) out.put(bytes, 0, length);
         this.seats[i]!.settled++;
       }
     }

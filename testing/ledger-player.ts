@@ -2,12 +2,15 @@ import type { Client, Ending, Match } from "../client/node.ts";
 import { every, type Runtime } from "../proto/runtime.ts";
 import { type Ledger, serialCommand } from "./ledger-game.ts";
 
+/** The chance, each tick, of new held bytes, and of a command. */
+export const HOLD_RATE = 0.25;
+export const PRESS_RATE = 0.2;
+
 /** Plays the ledger game, and keeps count of its commands across matches that it closes and rejoins. */
 export class LedgerPlayer {
   readonly client: Client<Ledger>;
   match!: Match<Ledger>;
-  /** The chance, each tick, of a command. */
-  pressRate = 0.2;
+  pressRate = PRESS_RATE;
   pressBytes = 4;
   given = 0;
   refused = 0;
@@ -85,7 +88,7 @@ export class LedgerPlayer {
       this.onChecksum?.(checksum.frame, checksum.value);
     }
     if (match.frame === 0 || this.ending) return;
-    if (random() < 0.25 * stride) match.hold(Uint8Array.of(random() * 256, random() * 256));
+    if (random() < HOLD_RATE * stride) match.hold(Uint8Array.of(random() * 256, random() * 256));
     // Commands stop well before the end, so that all of them can land.
     if (random() < this.pressRate * stride && match.frame < match.state.endFrame - 4 * match.header.hz) this.press();
   }

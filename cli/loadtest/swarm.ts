@@ -137,7 +137,7 @@ export class Swarm {
 }
 
 /** After a failure no more jobs start, and it is thrown once those under way have ended. */
-async function inTurns(count: number, job: (index: number) => Promise<unknown>): Promise<void> {
+export async function inTurns(count: number, job: (index: number) => Promise<unknown>): Promise<void> {
   let next = 0;
   const failures: unknown[] = [];
   const lane = async (): Promise<void> => {

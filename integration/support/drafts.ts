@@ -8,8 +8,7 @@ export interface PlainDraft extends Pick<SeatDraft, "held" | "predicted" | "pres
 export function draftOf({ settling, ...rest }: PlainDraft): SeatDraft {
   const link = (next: CommandList | undefined, bytes: Uint8Array | undefined): CommandList => ({
     bytes,
-    start: 0,
-    end: bytes?.length ?? 0,
+    length: bytes?.length ?? 0,
     next,
   });
   return { ...rest, heldAt: 0, heldTouched: true, settling: settling.reduceRight(link, undefined) };

@@ -126,3 +126,22 @@ test("a vote needs two seats, and waits for a straggler only so long", () => {
   vote.cast(1, "b");
   expect([100, 129, 130].map((tick) => vote.tally(present(3), tick, 30).state)).toEqual(["open", "open", "split"]);
 });
+
+test("commands of any size keep their bytes, while two rooms take turns and some wait for their budget", () => {
+  fc.assert(
+    fc.property(
+      fc.array(fc.array(fc.oneof(fc.nat(40), fc.nat(3000)), { maxLength: 4 }), { maxLength: 20 }),
+      (turns) => {
+        const rooms = [start(), start()].map(({ tick }) => ({ tick, given: [], landed: [] }));
+        for (const [turn, lengths] of [...turns, ...Array(600).fill([])].entries()) {
+          const { tick, given, landed } = rooms[turn % 2];
+          const commands = lengths.map((length, i) => command(length, 4 * turn + i));
+          given.push(...commands.map(({ bytes }) => bytes.join()));
+          landed.push(...tick([stamp(1e9), ...commands]).seats[0].commands.map((bytes) => bytes.join()));
+        }
+        for (const { given, landed } of rooms) expect(landed).toEqual(given);
+      },
+    ),
+    { seed: 1, numRuns: 30 },
+  );
+});

@@ -200,6 +200,7 @@ export class Room {
     draft.at = 0;
     const eventful = this.events.length > 0;
     this.encoder.write(draft, this.seats, this.events, base, base || eventful ? this.note() : undefined);
+    for (const seat of this.seats) seat.releaseSettled();
     log.add(draft.bytes, 0, draft.at);
     if (eventful) [this.events, this.eventBytes] = [[], 0];
     if (!base) return;

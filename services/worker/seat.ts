@@ -156,12 +156,12 @@ export class Seat implements SeatDraft {
     if (this.nextCommand - this.settled >= 2 * MAX_WAITING_COMMANDS || this.waitingBytes >= 2 * MAX_WAITING_BYTES)
       throw new Malformed("too many commands are waiting");
     const timely = openFrame - this.stampFrame <= this.rules.commandLimitFrames;
-    const waiting = new WaitingCommand(this.stampFrame, timely ? input?.bytes : undefined, start, end);
+    const waiting = WaitingCommand.of(this.stampFrame, timely ? input?.bytes : undefined, start, end);
     if (!waiting.bytes) this.noteRefused(this.nextCommand);
     if (this.lastWaiting) this.lastWaiting.next = waiting;
     else this.firstWaiting = waiting;
     this.lastWaiting = waiting;
-    this.waitingBytes += waiting.end - waiting.start;
+    this.waitingBytes += waiting.length;
     this.nextCommand++;
   }
 
@@ -215,6 +215,13 @@ export class Seat implements SeatDraft {
     this.settling = this.firstWaiting && this.settle(frame);
   }
 
+  /** The frame is written. */
+  releaseSettled(): void {
+    if (!this.settling) return;
+    WaitingCommand.release(this.settling);
+    this.settling = undefined;
+  }
+
   private give(bytes: Uint8Array, start: number): void {
     copy(bytes, start, start + this.rules.heldBytes, this.held, this.givenAt);
     this.givenChanged = true;
@@ -225,7 +232,7 @@ export class Seat implements SeatDraft {
     const first = this.firstWaiting;
     let last: WaitingCommand | undefined;
     for (let command = first; command && this.creditBytes > 0 && command.frame <= frame; command = command.next) {
-      const length = command.end - command.start;
+      const { length } = command;
       this.settled++;
       this.creditBytes -= 1 + length;
       this.waitingBytes -= length;
