@@ -7,6 +7,11 @@ const TYPICAL_SEATS = 1000;
 export class Headroom {
   private busy = 0;
 
+  /** Whether its work would fit in half of its slots. */
+  get isLight(): boolean {
+    return this.busy < BUSY_LIMIT / 2;
+  }
+
   /** `busyShare` is of the time since the last call. */
   bearable(seats: number, busyShare: number): number {
     // It rises at once and falls slowly.

@@ -50,3 +50,13 @@ test("a short delay is made up for, and a stopped room is dropped", () => {
   runAt(201);
   expect(rooms.map(({ ticks }) => ticks.length)).toEqual([4, 0]);
 });
+
+test("rooms that the even slots cannot take are spread over the odd ones, and all slots are used once it stops packing", () => {
+  const slotsOf = (rooms) => new Set(rooms.map(({ dueMs }) => Math.round(dueMs / SLOT_MS)));
+  expect(slotsOf(start(Array(216).fill(15), 10).rooms.slice(208))).toEqual(new Set([1, 3, 5, 7, 9, 11, 13, 15]));
+  const { scheduler, rooms } = start(Array(8).fill(15), 10);
+  scheduler.packs = false;
+  const more = rooms.map((room) => ({ ...room }));
+  for (const room of more) scheduler.add(room);
+  expect(slotsOf([...rooms, ...more]).size).toBe(16);
+});

@@ -5,7 +5,7 @@ import { prefetched } from "./prefetch.ts";
 export const SLOT_MS = 1000 / 240;
 /** More slots than the longest period has. */
 const WHEEL_SLOTS = 512;
-/** Waking up costs as much as a dozen seats do, so odd slots stay empty until the even ones have this many: 2 ms of work. */
+/** Waking up costs as much as a dozen seats do, so odd slots stay empty until the even ones have this many: under 2 ms of work. */
 const PACKED_SEATS = 256;
 
 export interface Scheduled {
@@ -43,6 +43,8 @@ class Slot<Room extends Scheduled> {
 
 /** A timing wheel that spreads rooms across their period. It reads no clock. */
 export class Scheduler<Room extends Scheduled> {
+  /** Whether new rooms keep to the even slots. On a slow core, those are full with fewer seats. */
+  packs = true;
   private readonly wheel: Slot<Room>[] = Array.from({ length: WHEEL_SLOTS }, () => new Slot());
   private nextSlot: number;
 
@@ -64,7 +66,9 @@ export class Scheduler<Room extends Scheduled> {
   add(room: Room): void {
     let [best, least] = [this.nextSlot, Number.POSITIVE_INFINITY];
     for (let slot = this.nextSlot; slot < this.nextSlot + slotOf(room.periodMs); slot++) {
-      const load = Math.max(this.slotAt(slot).seats, (slot % 2) * PACKED_SEATS);
+      const { seats } = this.slotAt(slot);
+      // The fraction spreads rooms over the odd slots, so that no three full slots follow each other.
+      const load = this.packs && slot % 2 === 1 && seats < PACKED_SEATS ? PACKED_SEATS - 1 / (1 + seats) : seats;
       if (load < least) [best, least] = [slot, load];
     }
     room.dueMs = best * SLOT_MS;

@@ -31,6 +31,8 @@ import { Switchboard } from "./switchboard.ts";
  * players send in a slot at 15 Hz. The rest waits in the kernel's buffer.
  */
 const PACKETS_PER_READ = 384;
+/** After the ticks it reads this many at a time, so that it stops soon after the next slot is due. */
+const PACKETS_PER_LOOK = 64;
 
 export interface WorkerParts {
   readonly mail: Mail;
@@ -110,6 +112,7 @@ export class Worker {
       every(runtime, LOAD_INTERVAL_MS, () => {
         const busyShare = this.parts.busyShare?.();
         bearable = busyShare === undefined ? undefined : headroom.bearable(supervisor.seats, busyShare);
+        supervisor.scheduler.packs = headroom.isLight;
         publishLoad();
       }),
       every(runtime, FLUSH_INTERVAL_MS, () => flusher.flush()),
@@ -159,16 +162,16 @@ export class Worker {
     const { runtime } = this.context;
     const { supervisor, switchboard } = this;
     const { scheduler } = supervisor;
-    const read = (): boolean => sockets.reduce((more, socket) => socket.poll(PACKETS_PER_READ) || more, false);
+    const read = (limit: number): boolean => sockets.reduce((more, socket) => socket.poll(limit) || more, false);
     const slot = (): void => {
       switchboard.beginSlot();
       // Clients aim for the last moment before their room's tick, so these are mostly for the rooms that are now due.
-      read();
+      read(PACKETS_PER_READ);
       supervisor.tick(runtime.now());
       driver.flush();
       trunks?.flush();
       adopter.createRooms();
-      while (read() && runtime.now() < scheduler.nextDeadlineMs);
+      while (read(PACKETS_PER_LOOK) && runtime.now() < scheduler.nextDeadlineMs);
       driver.flush();
       // Handshakes and adoptions have a share of each slot, so none is slept through while there are any.
       const dueMs = switchboard.greeted || !adopter.idle ? scheduler.nextDeadlineMs : scheduler.nextWakeMs;
