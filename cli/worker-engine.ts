@@ -1,14 +1,13 @@
 /**
  * V8's defaults suit a web server: they let 128 MB of young garbage pile up, and collect it in 10 ms on several threads.
  * A worker has one core, and ticks to keep. It collects often and briefly, on its own thread, and moves no old object.
- * Only the freeing of buffers is left to another thread, since no pause need wait for that.
+ * Only the freeing of dead objects is left to another thread, since no pause need wait for that.
  */
 const FLAGS = [
   "--max-semi-space-size=2",
   "--initial-old-space-size=32",
   "--heap-growing-percent=50",
   "--no-concurrent-marking",
-  "--no-concurrent-sweeping",
   "--no-parallel-marking",
   "--no-parallel-scavenge",
   "--no-parallel-compaction",

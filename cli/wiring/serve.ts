@@ -2,7 +2,7 @@
 import { performance } from "node:perf_hooks";
 import { collectDefaultMetrics } from "prom-client";
 import { connectNats } from "../../platform/bus/nats.ts";
-import { loadConfig } from "../../platform/config.ts";
+import type { Config } from "../../platform/config.ts";
 import type { Context } from "../../platform/context.ts";
 import { connectGrpc, type GrpcClient, serveGrpc } from "../../platform/grpc.ts";
 import { clientTls } from "../../platform/grpc-tls.ts";
@@ -77,6 +77,11 @@ class Host {
     return this.need("Redis", await connectRedis(redis, this.context.log, redisPassword, records));
   }
 
+  async config(): Promise<Config> {
+    const { loadConfig } = await import("../../platform/config.ts");
+    return loadConfig(this.options.config);
+  }
+
   async jobs(): Promise<Jobs> {
     const { redis, redisPassword } = this.options;
     const { connectJobs } = await import("../../platform/jobs/bullmq.ts");
@@ -139,7 +144,7 @@ const SERVICES = {
     const { verifierOf } = await import("../../services/gateway/login.ts");
     const { stack, context, options, keys, readiness } = host;
     const parts = {
-      config: await loadConfig(options.config),
+      config: await host.config(),
       login: { guests: options.guests ? "by-key" : "none", verify: verifierOf(options, context) } as const,
       seatKey: keys.seatKey,
       linkKey: keys.linkKey,
@@ -162,7 +167,7 @@ const SERVICES = {
   async matchmaker(host: Host): Promise<Ports> {
     const { Matchmaker } = await import("../../services/matchmaker/matchmaker.ts");
     const matchmaker = new Matchmaker(host.context, {
-      config: await loadConfig(host.options.config),
+      config: await host.config(),
       store: await host.store("small"),
       mail: await host.mail(),
       snapshots: host.client(SnapshotsDefinition, host.options.snapshot),
@@ -200,7 +205,7 @@ const SERVICES = {
     const { openArchive } = await import("../../platform/archive/open.ts");
     const { stack, context, options, keys } = host;
     const parts = {
-      limits: (await loadConfig(options.config)).referee,
+      limits: (await host.config()).referee,
       archive: await openArchive(options.replays),
       jobs: await host.jobs(),
       snapshots: host.client(SnapshotsDefinition, options.snapshot),
