@@ -12,7 +12,6 @@ const FLAGS = [
   "--no-parallel-scavenge",
   "--no-parallel-compaction",
   "--no-parallel-pointer-update",
-  "--no-parallel-weak-ref-clearing",
   "--no-allocation-site-pretenuring",
   "--no-compact",
 ];
