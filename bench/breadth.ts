@@ -1,10 +1,10 @@
 // A worker's cost away from the usual case, and at its limit beside the floor's.
 import { table } from "../cli/table.ts";
-import { chosen, moveToCores, needModernNode, type Outcome, onCore, owningCore } from "./lab.ts";
+import { chosen, moveToCores, needModernNode, type Outcome } from "./lab.ts";
 import { measurePeer, preparePeers } from "./peers.ts";
 import { type Load, measureWorker } from "./worker-cost.ts";
 
-const USUAL = { players: 1280, seats: 10, hz: 15, path: "batched", pin: owningCore } as const;
+const USUAL = { players: 1280, seats: 10, hz: 15, path: "batched" } as const;
 const THIN = { ...USUAL, thin: true, sockets: 16 };
 
 const CASES: readonly (Load & { name: string })[] = [
@@ -16,8 +16,8 @@ const CASES: readonly (Load & { name: string })[] = [
   { ...USUAL, name: "RTS bursts of 1 KB", stride: 1, pressRate: 0.02, pressBytes: 1024 },
   { ...USUAL, name: "8% loss", loss: 0.08 },
   { ...USUAL, name: "node:dgram", path: "dgram" },
-  { ...THIN, name: "8,000 players", players: 8000 },
-  { ...THIN, name: "8,000 players, no priority", players: 8000, pin: onCore },
+  { ...THIN, name: "8,000 players", players: 8000, priority: true },
+  { ...THIN, name: "8,000 players, no priority", players: 8000 },
 ];
 
 export async function run(only: string | undefined): Promise<Outcome> {

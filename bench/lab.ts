@@ -29,15 +29,22 @@ export function chosen<Case extends { readonly name: string }>(
 export const onCore = (core: number): string[] => ["taskset", "-c", String(core)];
 
 /**
- * Pinning keeps a server on its core, but not the kernel's own threads off it, and they take it for 4 ms at a time when
- * the other is full. Real-time priority for the main thread does. It needs root.
+ * Pinning keeps a server on core 0, but not the kernel's own threads off it, and they take it for 4 ms at a time when
+ * the other is full. Real-time priority for the main thread does, which needs root. V8's other threads must then be on
+ * another core: the main one would spin while it waits for them.
  */
-export const owningCore = (core: number): string[] => ["chrt", "--reset-on-fork", "--fifo", "1", ...onCore(core)];
+export function giveCore({ child: { pid } }: Program): void {
+  execFileSync("taskset", ["-acp", "1", String(pid)]);
+  execFileSync("taskset", ["-cp", "0", String(pid)]);
+  execFileSync("chrt", ["--reset-on-fork", "--fifo", "--pid", "1", String(pid)]);
+}
 
 export const forWorker =
   (launcher: string[]) =>
   (service: string): string[] =>
     service === "worker" ? launcher : [];
+
+export const workerAlone = forWorker(onCore(0));
 
 export const workerFirst = forWorker(["nice", "-n", "-15"]);
 

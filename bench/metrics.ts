@@ -2,7 +2,7 @@
 import type { Profiler } from "node:inspector";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Crowd } from "../integration/support/crowd.ts";
-import { forWorker, moveToCores, type Outcome, onCore, withCluster } from "./lab.ts";
+import { moveToCores, type Outcome, withCluster, workerAlone } from "./lab.ts";
 
 const PLAYERS = 2000;
 const SCRAPES = 3;
@@ -34,7 +34,7 @@ function samplesIn(nodes: readonly Profiler.ProfileNode[]): { all: number; metri
 export function run(): Promise<Outcome> {
   moveToCores("1");
   const env = { NODE_OPTIONS: `--import "data:text/javascript,${encodeURIComponent(PROFILE)}"` };
-  const launcher = forWorker(onCore(0));
+  const launcher = workerAlone;
   return withCluster({ workers: 1, env, launcher }, async (cluster) => {
     const { program } = cluster.all("worker")[0]!;
     const crowd = await Crowd.start(cluster.url, PLAYERS);

@@ -1,7 +1,7 @@
 // Players keep coming to one worker until it takes no more rooms. It runs with V8's optimizers off, as on a very slow
 // core, or the players' own process would give out first.
 import { setTimeout as sleep } from "node:timers/promises";
-import { cpuMs, forWorker, moveToCores, needModernNode, type Outcome, owningCore, withCluster } from "./lab.ts";
+import { cpuMs, forWorker, giveCore, moveToCores, needModernNode, type Outcome, onCore, withCluster } from "./lab.ts";
 import { ThinCrowd } from "./thin-crowd.ts";
 
 const CAPACITY = 20_000;
@@ -14,9 +14,10 @@ const MAX_LATENESS_MS = 10;
 export function run(): Promise<Outcome> {
   needModernNode();
   moveToCores("1");
-  const slowed = [...owningCore(0), "sh", "-c", 'exec "$0" --no-opt --no-maglev --no-sparkplug "$@"'];
+  const slowed = [...onCore(0), "sh", "-c", 'exec "$0" --no-opt --no-maglev --no-sparkplug "$@"'];
   const launcher = forWorker(slowed);
   return withCluster({ workers: 1, env: { TICKMESH_CAPACITY: `${CAPACITY}` }, launcher }, async (cluster) => {
+    giveCore(cluster.all("worker")[0]!.program);
     const crowd = await ThinCrowd.start(cluster.url, "5v5", 16);
     while (await crowd.add(WAVE));
     const read = async () => ({

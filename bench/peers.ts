@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort, Program, ROOT } from "../integration/support/processes.ts";
-import { cpuMs, onCore } from "./lab.ts";
+import { cpuMs, giveCore, onCore } from "./lab.ts";
 
 const PEERS = join(ROOT, "bench/peers");
 const FLOOR = join(ROOT, "build/floor");
@@ -14,8 +14,8 @@ export interface Shape {
   readonly players: number;
   readonly seats: number;
   readonly hz: number;
-  /** How the server gets core 0. */
-  readonly pin: (core: number) => string[];
+  /** The server has real-time priority. */
+  readonly priority?: boolean;
 }
 
 export interface Cost {
@@ -41,17 +41,18 @@ const latestNumbers = ({ stdout }: Program): number[] => stdout.trim().split("\n
 
 export async function measurePeer(
   peer: keyof typeof COMMANDS,
-  { players, seats, hz, pin }: Shape,
+  { players, seats, hz, priority }: Shape,
   warmUpMs: number,
   measureMs: number,
 ): Promise<Cost> {
   const values = [await freePort(), seats, hz, players].map(String);
-  const server = new Program([...pin(0), ...COMMANDS[peer]("serve"), ...values], {
+  const server = new Program([...onCore(0), ...COMMANDS[peer]("serve"), ...values], {
     env: { NODE_ENV: "production" },
   });
   let load: Program | undefined;
   try {
     await server.waitForOutput(/ready/);
+    if (priority) giveCore(server);
     const running = new Program([...onCore(1), ...COMMANDS[peer]("load"), ...values]);
     load = running;
     await running.waitForOutput(/^[\d.]+ \d+$/m);

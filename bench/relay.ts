@@ -1,6 +1,6 @@
 // Tickmesh beside Colyseus and a bare C relay, in turns within one run.
 import { table } from "../cli/table.ts";
-import { chosen, moveToCores, needModernNode, type Outcome, onCore } from "./lab.ts";
+import { chosen, moveToCores, needModernNode, type Outcome } from "./lab.ts";
 import { type Cost, measurePeer, preparePeers } from "./peers.ts";
 import { measureWorker, type WorkerCost } from "./worker-cost.ts";
 
@@ -9,7 +9,7 @@ const ROUNDS = 3;
 const WARM_UP_MS = 22_000;
 /** One keyframe interval, so that every room stores one. */
 const MEASURE_MS = 20_000;
-const SHAPE = { players: 2000, seats: 10, hz: 15, pin: onCore };
+const SHAPE = { players: 2000, seats: 10, hz: 15 };
 
 /** The machine's speed drifts, so a worker on UDP runs between the two that it is compared with. */
 const SIDES = [

@@ -1,10 +1,10 @@
 // Whether each feature's cost per unit holds between its usual size and ten times that.
 import { table } from "../cli/table.ts";
-import { chosen, moveToCores, needModernNode, type Outcome, onCore } from "./lab.ts";
+import { chosen, moveToCores, needModernNode, type Outcome } from "./lab.ts";
 import { type Load, measureWorker, type WorkerCost } from "./worker-cost.ts";
 
 const MAX_GROWTH = 2;
-const USUAL = { players: 600, seats: 10, hz: 15, path: "batched", pin: onCore } as const;
+const USUAL = { players: 600, seats: 10, hz: 15, path: "batched" } as const;
 const KEYFRAME_FRAMES = 30;
 
 interface Feature {

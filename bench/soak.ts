@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Swarm } from "../cli/loadtest/swarm.ts";
 import { table } from "../cli/table.ts";
 import type { Samples } from "../integration/support/samples.ts";
-import { forWorker, moveToCores, needModernNode, type Outcome, owningCore, withCluster } from "./lab.ts";
+import { giveCore, moveToCores, needModernNode, type Outcome, withCluster, workerAlone } from "./lab.ts";
 
 const PLAYERS = 3000;
 const SEATS = 10;
@@ -46,7 +46,8 @@ export async function run(): Promise<Outcome> {
   needModernNode();
   moveToCores("1");
   const config = { queues: { soak: { teams: [SEATS / 2, SEATS / 2], settings: { frames: 15 * MATCH_SECONDS } } } };
-  return withCluster({ workers: 1, config, launcher: forWorker(owningCore(0)) }, async (cluster) => {
+  return withCluster({ workers: 1, config, launcher: workerAlone }, async (cluster) => {
+    giveCore(cluster.all("worker")[0]!.program);
     await sleep(3000);
     const idle = await cluster.metrics("worker");
     const options = { url: cluster.url, queue: "soak", stateBytes: 1024, sockets: 16, stride: 10 };

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Swarm } from "../cli/loadtest/swarm.ts";
 import type { Platform } from "../client/platform.ts";
 import { framesOf } from "../integration/support/crowd.ts";
-import { cpuMs, forWorker, withCluster } from "./lab.ts";
+import { cpuMs, giveCore, withCluster, workerAlone } from "./lab.ts";
 import type { Cost, Shape } from "./peers.ts";
 import { ThinCrowd } from "./thin-crowd.ts";
 
@@ -83,7 +83,8 @@ export function measureWorker(load: Load, warmUpMs: number, measureMs: number): 
   const { players, seats, hz, path } = load;
   const env = { TICKMESH_CAPACITY: "20000", ...(path === "dgram" && { TICKMESH_UDP_DRIVER: path }) };
   const config = { queues: { bench: { teams: [seats / 2, seats / 2], hz, keyframeInterval: load.keyframeInterval } } };
-  return withCluster({ workers: 1, env, config, launcher: forWorker(load.pin(0)) }, async (cluster, redis) => {
+  return withCluster({ workers: 1, env, config, launcher: workerAlone }, async (cluster, redis) => {
+    if (load.priority) giveCore(cluster.all("worker")[0]!.program);
     const crowd = await startPlayers(cluster.url, load);
     try {
       const allMs = (): number => cluster.services.reduce((sum, { program }) => sum + cpuMs(program), cpuMs(redis));
