@@ -34,8 +34,7 @@ function samplesIn(nodes: readonly Profiler.ProfileNode[]): { all: number; metri
 export function run(): Promise<Outcome> {
   moveToCores("1");
   const env = { NODE_OPTIONS: `--import "data:text/javascript,${encodeURIComponent(PROFILE)}"` };
-  const launcher = workerAlone;
-  return withCluster({ workers: 1, env, launcher }, async (cluster) => {
+  return withCluster({ workers: 1, env, launcher: workerAlone }, async (cluster) => {
     const { program } = cluster.all("worker")[0]!;
     const crowd = await Crowd.start(cluster.url, PLAYERS);
     await cluster.metrics("worker");

@@ -81,7 +81,7 @@ test("a changed address keeps its connection, and gets no more bytes than it sen
   const { players, time, actor, untilEnded } = await startMatch({ frames: 300 });
   const { device, match } = players[0];
   await time.run(3000);
-  const connections = () => actor().connections.map(({ id }) => id);
+  const connections = () => actor().directory.slots.flatMap((entry) => entry?.id ?? []);
   const before = connections();
   const packets = [];
   device.onPacket = (packet) => void packets.push({ kind: packet[0], bytes: packet.length });
